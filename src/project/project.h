@@ -30,6 +30,9 @@ struct SourceSettings {
   std::chrono::milliseconds timeout{
       std::chrono::minutes(5)};  ///< The longest silence to put up with.
   bool snake_case = false;       ///< `naming: snake_case`
+  /// For `changes: log`, where an administrator made them; martsync makes those that are empty.
+  std::string slot;
+  std::string publication;
 };
 
 /// One entry under `tables:`.

@@ -25,7 +25,7 @@ struct Mention {
   }
 };
 
-enum class Changes : std::uint8_t { Auto, Compare, Cursor, Reload };
+enum class Changes : std::uint8_t { Auto, Compare, Cursor, Reload, Log, Trigger };
 enum class Deletes : std::uint8_t { Hard, Soft, Ignore };
 enum class Drift : std::uint8_t { Apply, Stop };
 

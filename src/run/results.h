@@ -57,6 +57,8 @@ struct TableResult : TableApproach {
   std::string sql_name;
   TableName table;     ///< The target.
   std::string source;  ///< The source's name in the project.
+  /// With `changes: log` or `trigger`: how much log its source holds for us, for all its tables.
+  std::optional<std::int64_t> log_bytes;
 };
 
 struct TableStatus : TableReport {
@@ -65,6 +67,7 @@ struct TableStatus : TableReport {
   std::optional<std::string> last_success;  ///< ISO 8601 in UTC.
   std::optional<double> lag_seconds;        ///< The age of the source instant that the copy shows.
   std::optional<std::string> last_error;
+  std::optional<std::int64_t> log_bytes;  ///< As in TableResult, if the source answers.
 };
 
 struct TableVerdict : TableReport {
