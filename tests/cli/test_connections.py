@@ -6,7 +6,7 @@ Every run in the suite is also checked for the right password, by the harness.
 import pytest
 
 from tests.harness.postgres_database import PASSWORD
-from tests.harness.postgres_server import free_port
+from tests.harness.server import free_port
 from tests.harness.shop import CHANGES, change_orders, create_orders
 
 pytestmark = [pytest.mark.sources("postgres"), pytest.mark.warehouses("postgres")]

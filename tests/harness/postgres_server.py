@@ -6,19 +6,16 @@ import os
 import pwd
 import shutil
 import signal
-import socket
 import subprocess
-import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 import psycopg
 from psycopg import sql
 
-_START_SECONDS = 300  # A kept directory may have a long crash recovery ahead of it.
+from .server import Server
 
 # The superuser needs no password. Every other role does, so that a wrong one can be tried.
 _HBA = """\
@@ -26,13 +23,6 @@ host all         postgres 127.0.0.1/32 trust
 host replication postgres 127.0.0.1/32 trust
 host all         all      127.0.0.1/32 scram-sha-256
 """
-
-
-def free_port() -> int:
-    """A loopback port on which nothing listens at this moment."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 def find_bin_dir() -> Path:
@@ -55,42 +45,22 @@ def _server_account() -> dict[str, Any]:
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
 
 
-class PostgresServer:
-    """Runs a UTF-8 server, with the superuser `postgres`, for the length of a `with` block.
+class PostgresServer(Server):
+    """A UTF-8 server with the superuser `postgres`.
 
-    A given `directory` is kept and reused; otherwise a temporary one is made and removed. Under
-    root the server runs as the account `postgres`, which must be able to reach the directory.
-    `settings` is read at every start.
+    Under root it runs as the account `postgres`, which must be able to reach the directory.
     """
+
+    engine = "postgres"
+    stop_signal = signal.SIGINT
+    crash_signal = signal.SIGQUIT
 
     def __init__(
         self, settings: Mapping[str, object] | None = None, directory: Path | str | None = None
     ) -> None:
-        self.settings = dict(settings or {})
         self.bin_dir = find_bin_dir()
-        self.port = 0
-        self._temporary = directory is None
-        self.directory = Path(directory or tempfile.mkdtemp(prefix="martsync-pg-")).resolve()
-        self.data_dir = self.directory / "data"
-        self.log_file = self.directory / "server.log"
+        super().__init__(settings, directory)
         self._account = _server_account()
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def __enter__(self) -> Self:
-        try:
-            self.start()
-        except BaseException:
-            self.close()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.stop(crash=self._temporary)
-        if self._temporary:
-            shutil.rmtree(self.directory)
 
     def url(self, database: str = "postgres", user: str = "postgres", password: str = "") -> str:
         login = quote(user, safe="") + (":" + quote(password, safe="") if password else "")
@@ -116,32 +86,6 @@ class PostgresServer:
         options = ["--checkpoint=fast", "--no-sync"] + ["--write-recovery-conf"] * standby
         self.run_tool("pg_basebackup", "--dbname", primary.url(), *options)
 
-    def start(self) -> None:
-        """Returns once the server takes connections. Later starts keep the first one's port."""
-        if self._process is not None:
-            return
-        if not (self.data_dir / "PG_VERSION").exists():
-            self._own_directory()
-            self.run_tool("initdb", "-Upostgres", "-EUTF8", "--locale=C.UTF-8", "--no-sync")
-            (self.data_dir / "pg_hba.conf").write_text(_HBA)
-        # Another process may take a free port before the server binds it.
-        for port in [self.port] if self.port else (free_port() for _ in range(3)):
-            self.port = port
-            if self._launch():
-                return
-        raise RuntimeError(f"PostgreSQL did not start:\n{self.log_file.read_text()[-2000:]}")
-
-    def stop(self, *, crash: bool = False) -> None:
-        """Ends every connection. With `crash` there is no checkpoint: the next start recovers."""
-        if self._process is not None:
-            self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
-            self._process.wait()
-            self._process = None
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
     def run_tool(self, program: str, *arguments: str) -> None:
         """Runs one of PostgreSQL's programs on the data directory, as the server's account."""
         command = [str(self.bin_dir / program), "-D", str(self.data_dir), *arguments]
@@ -154,7 +98,13 @@ class PostgresServer:
         if self._account:
             os.chown(self.directory, self._account["user"], self._account["group"])
 
-    def _launch(self) -> bool:
+    def _initialize(self) -> None:
+        if not (self.data_dir / "PG_VERSION").exists():
+            self._own_directory()
+            self.run_tool("initdb", "-Upostgres", "-EUTF8", "--locale=C.UTF-8", "--no-sync")
+            (self.data_dir / "pg_hba.conf").write_text(_HBA)
+
+    def _command(self) -> list[str]:
         settings = {
             "timezone": "UTC",
             **self.settings,
@@ -162,22 +112,11 @@ class PostgresServer:
             "listen_addresses": "127.0.0.1",
             "unix_socket_directories": "",
         }
-        command = [str(self.bin_dir / "postgres"), "-D", str(self.data_dir)]
-        command += [f"--{name}={value}" for name, value in settings.items()]
-        with self.log_file.open("ab") as log:
-            self._process = subprocess.Popen(
-                command, cwd="/", stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._account
-            )
-        deadline = time.monotonic() + _START_SECONDS
-        while self._process.poll() is None and time.monotonic() < deadline:
-            if self._is_ready(self._process.pid):
-                return True
-            time.sleep(0.02)
-        self.stop(crash=True)
-        return False
+        options = [f"--{name}={value}" for name, value in settings.items()]
+        return [str(self.bin_dir / "postgres"), "-D", str(self.data_dir), *options]
 
     def _is_ready(self, pid: int) -> bool:
-        """Reads the status from the lock file, as pg_ctl does: a port could be a stranger's."""
+        """Reads the status from the lock file, as pg_ctl does."""
         try:
             lines = (self.data_dir / "postmaster.pid").read_text().splitlines()
         except FileNotFoundError:

@@ -2,51 +2,17 @@
 
 import gzip
 import json
-import os
-from contextlib import closing
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from uuid import UUID
 
-import duckdb
 import pytest
 
 from tests.harness.duckdb_database import DuckdbDatabase
 from tests.harness.patterns import traces
-from tests.harness.project import Project
-from tests.harness.run import KILLED, REPOSITORY
+from tests.harness.run import REPOSITORY
 
 SPECTRUM = REPOSITORY.parent / "shared/data/csv-spectrum"
-
-
-class Exports:
-    """A folder that the tests fill byte by byte."""
-
-    def __init__(self, path):
-        self.path = path
-        self.url = f"file:{path}"
-        path.mkdir()
-
-    def put(self, name, content):
-        file = self.path / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return file
-
-    def export(self, name, select, options=""):
-        with closing(duckdb.connect(config={"threads": 1})) as connection:
-            connection.execute(f"copy ({select}) to '{self.put(name, '')}' {options}")
-        return self.path / name
-
-
-@pytest.fixture
-def exports(tmp_path):
-    return Exports(tmp_path / "exports")
-
-
-@pytest.fixture
-def project(binary, tmp_path, exports):
-    return Project(tmp_path, exports, DuckdbDatabase(tmp_path / "warehouse.duckdb"))
 
 
 def types_of(project, table):
@@ -388,80 +354,6 @@ def test_another_letter_case_in_a_header_is_the_same_column(project, exports):
 
     assert (table.changes, table.events) == ((1, 0, 0), [])
     assert list(types_of(project, "t")) == ["id", "Name"]
-
-
-class TestLedger:
-    @pytest.fixture(autouse=True)
-    def synced(self, project, exports):
-        exports.put("sales/1.csv", "id,n\n1,10\n2,20\n")
-        exports.put("sales/2.csv", "id,n\n3,30\n")
-        project.configure({"shop.sales": {"files": ["sales/*.csv"]}})
-        project.sync()
-
-    def sync(self, project):
-        sales = project.sync()["sales"]
-        return sales.method, sales.changes
-
-    def test_unchanged_files_are_not_read(self, project, exports):
-        exports.put("sales/1.csv", "id,n\n1,10\n2,20\n")
-        project.env["MARTSYNC_FAILPOINT"] = "mid_read:error"
-
-        assert self.sync(project) == ("auto", (0, 0, 0))
-
-    def test_only_a_new_file_is_read_however_old_it_looks(self, project, exports):
-        project.warehouse.sql("update shop.sales set n = -1 where id = 1")
-        os.utime(exports.put("sales/0.csv", "N;ID\n40;4\n"), (0, 0))
-        exports.put("sales/empty.csv", "")
-
-        assert self.sync(project) == ("auto", (1, 0, 0))
-        assert project.copy("sales") == [(1, -1), (2, 20), (3, 30), (4, 40)]
-
-    def test_a_replaced_or_removed_file_takes_its_rows_along(self, project, exports):
-        before = (exports.path / "sales/2.csv").stat()
-        same_size = exports.put("sales/2.csv", "id,n\n3,31\n")
-        os.utime(same_size, ns=(before.st_atime_ns, before.st_mtime_ns))
-        assert self.sync(project) == ("compare", (1, 0, 1))
-
-        exports.put("sales/1.csv", "id,n\n1,10\n")
-        assert self.sync(project) == ("compare", (0, 0, 1))
-
-        same_size.unlink()
-        assert self.sync(project) == ("compare", (0, 0, 1))
-
-        (exports.path / "sales/1.csv").unlink()
-        assert "no file matches sales/*.csv" in project.failed_sync()["sales"].problem
-        assert project.copy("sales") == [(1, 10)]
-
-    def test_it_commits_with_the_rows(self, project, exports):
-        for id_, failpoint, left in ((4, "before_commit", 1), (5, "after_commit", 0)):
-            exports.put(f"sales/{id_}.csv", f"id,n\n{id_},0\n")
-            project.run("sync", failpoint=f"{failpoint}:kill").expect(KILLED)
-
-            assert self.sync(project) == ("auto", (left, 0, 0))
-        assert [id_ for id_, _ in project.copy("sales")] == [1, 2, 3, 4, 5]
-
-    def test_a_file_that_grows_during_the_run_is_read_again(self, project, exports):
-        project.configure({"shop.sales": {"files": "sales/*.csv"}}, retry={"wait": "10ms"})
-        exports.put("sales/4.csv", "id,n\n4,4")
-
-        with project.sync_paused_at("after_snapshot") as run:
-            exports.put("sales/4.csv", "id,n\n4,40\n5,50\n")
-            assert "changed while it was being read" in run.finish().expect(0).stderr
-
-        assert project.copy("sales")[3:] == [(4, 40), (5, 50)]
-
-    def test_a_new_file_widens_a_column_and_adds_one(self, project, exports):
-        exports.put("sales/4.csv", "id,n,note\n4,1.75,new\n")
-        project.sync()
-
-        assert project.copy("sales")[2:] == [(3, 30, None), (4, Decimal("1.75"), "new")]
-        assert self.sync(project) == ("auto", (0, 0, 0))
-
-    def test_new_settings_read_the_files_anew(self, project):
-        project.configure({"shop.sales": {"files": "sales/*.csv", "read": {"nulls": ["20"]}}})
-
-        assert self.sync(project) == ("compare", (1, 0, 1))
-        assert (2, None) in project.copy("sales")
 
 
 def test_values_under_a_mask_or_left_out_reach_no_message_and_no_ledger(project, exports):
