@@ -5,23 +5,16 @@
 
 #include "connectors/odbc/statement.h"
 #include "connectors/odbc/unicode.h"
+#include "connectors/sqlstate.h"
 #include "data/sql_text.h"
 
 namespace martsync::odbc {
 namespace {
 
-struct Meaning {
-  std::string_view code;  ///< An SQLSTATE, or the start of one.
-  bool can_pass;
-  std::string_view hint;
-};
-
-constexpr std::array<Meaning, 7> meanings{{
-    {"08", true, ""},
+constexpr std::array<SqlstateMeaning, 5> meanings{{
     {"08001", true, "Check the host and the port, and that the server is running."},
     {"28", false, "Check the user and the password."},
-    {"40", true, ""},  // A deadlock, or a conflict between snapshots.
-    {"57P0", true, ""},
+    {"57P05", true, ""},  // The session was ended for being idle.
     {"HYT0", true, "The server said nothing for too long; timeout sets a source's limit."},
     {"IM002", false, "odbcinst -q -s lists the data sources, and odbcinst -q -d the drivers."},
 }};
@@ -222,12 +215,7 @@ Error Connection::diagnose(SQLSMALLINT type, SQLHANDLE about, bool connecting) c
   } else if (error.message.find("Can't open lib") != std::string::npos) {
     error.code = "IM002";
   }
-  for (const Meaning& meaning : meanings) {
-    if (error.code.starts_with(meaning.code)) {
-      error.retry = meaning.can_pass ? Error::Retry::Later : Error::Retry::Never;
-      error.hint = meaning.hint;
-    }
-  }
+  explain_sqlstate(error, meanings);
   for (const SQLINTEGER number : numbers) {
     if (options_.explain) {
       options_.explain(error, number);

@@ -3,38 +3,24 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/sqlstate.h"
+
 namespace martsync::postgres {
 namespace {
 
-struct Meaning {
-  std::string_view code;  ///< An SQLSTATE, or the start of one.
-  bool can_pass;
-  std::string_view hint;
-};
-
-constexpr std::array<Meaning, 13> meanings{{
-    {"08", true, ""},
+constexpr std::array<SqlstateMeaning, 8> meanings{{
     {"28", false, "Check the user and the password in the URL, and the server's pg_hba.conf."},
     {"3D000", false, "Check the database's name in the URL."},
-    {"40", true, ""},  // A deadlock, or a standby's conflict with recovery.
     {"42501", false, "martsync check lists the rights that are missing."},
     {"53100", false, "The server's disk is full. Nothing was lost. Free some space and run again."},
     {"53200", false, "Raise the server's max_locks_per_transaction, or sync fewer tables at once."},
     {"53300", true, "Lower connections in the project file, or raise the server's limit."},
     {"55P03", true, "Another session holds a lock on it; pg_locks shows which."},
-    {"57P01", true, ""},
-    {"57P02", true, ""},
-    {"57P03", true, ""},
     {"72000", true, ""},  // Snapshot too old.
 }};
 
 void explain(Error& error) {
-  for (const Meaning& meaning : meanings) {
-    if (error.code.starts_with(meaning.code)) {
-      error.retry = meaning.can_pass ? Error::Retry::Later : Error::Retry::Never;
-      error.hint = meaning.hint;
-    }
-  }
+  explain_sqlstate(error, meanings);
   error.spreads =
       error.code.starts_with("08") || error.code.starts_with("57P") || error.code == "53100";
 }
