@@ -10,8 +10,6 @@
 namespace martsync {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 Error unreadable(const std::string& fault) {
   return Error::usage("the ODBC connection string " + fault,
                       "Write odbc:DSN=NAME or odbc:Driver=NAME;SETTING=VALUE. Give a password with "
@@ -31,14 +29,14 @@ std::string take_value(std::string_view& text) {
       end += text[end] == '}' ? 1 : 0;
     }
     end = text.find_first_not_of(' ', end + 1);
-    if (end != none && text[end] != ';') {
+    if (end != std::string_view::npos && text[end] != ';') {
       throw unreadable("goes on after a closing brace");
     }
   } else {
     end = text.find(';');
     value = text.substr(0, end);
   }
-  text.remove_prefix(end == none ? text.size() : end + 1);
+  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
   return value;
 }
 
@@ -47,15 +45,16 @@ std::string take_value(std::string_view& text) {
 bool ConnectionString::Setting::is_secret() const {
   constexpr std::array words{"pwd", "pass", "secret", "token", "key", "credential"};
   const std::string lower = lower_case(name);
-  return std::ranges::any_of(words, [&](const char* word) { return lower.find(word) != none; });
+  return std::ranges::any_of(
+      words, [&](const char* word) { return lower.find(word) != std::string_view::npos; });
 }
 
 ConnectionString ConnectionString::parse(std::string_view text) {
   ConnectionString parsed;
-  for (std::size_t start = 0; (start = text.find_first_not_of("; ")) != none;) {
+  for (std::size_t start = 0; (start = text.find_first_not_of("; ")) != std::string_view::npos;) {
     text.remove_prefix(start);
     const std::size_t equals = text.find_first_of("=;");
-    if (equals == none || equals == 0 || text[equals] == ';') {
+    if (equals == std::string_view::npos || equals == 0 || text[equals] == ';') {
       throw unreadable("has a part that is not NAME=VALUE");
     }
     std::string name(text.substr(0, text.find_last_not_of(' ', equals - 1) + 1));
@@ -98,8 +97,8 @@ ConnectionString ConnectionString::location() const {
 }
 
 std::string odbc_escaped(std::string_view value) {
-  if (value.find(';') == none && !value.starts_with('{') && !value.starts_with(' ') &&
-      !value.ends_with(' ')) {
+  if (value.find(';') == std::string_view::npos && !value.starts_with('{') &&
+      !value.starts_with(' ') && !value.ends_with(' ')) {
     return std::string(value);
   }
   std::string escaped = "{";

@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t none = std::string::npos;
 constexpr std::string_view in_memory = ":memory:";
 constexpr const char* known_forms =
     "Use postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, "
@@ -25,7 +24,9 @@ constexpr const char* known_forms =
 
 Error not_a_url() { return Error::usage("this is not a URL that martsync knows", known_forms); }
 
-bool has_login(const std::string& path) { return path.find('@', path.find(':')) != none; }
+bool has_login(const std::string& path) {
+  return path.find('@', path.find(':')) != std::string::npos;
+}
 
 fs::path absolute_path(const std::string& path, const fs::path& folder) {
   const char* home = std::getenv("HOME");
@@ -47,7 +48,7 @@ Url file_url(const std::string& scheme, const std::string& path, const fs::path&
   }
   const fs::path file = absolute_path(path, folder);
   std::error_code ignored;
-  const bool has_parameters = path.find('=', path.find_first_of("?; ")) != none;
+  const bool has_parameters = path.find('=', path.find_first_of("?; ")) != std::string::npos;
   if ((has_login(path) || has_parameters) && !fs::exists(file, ignored)) {
     throw Error::usage("a file's URL takes no user, password or parameters", known_forms);
   }
@@ -87,7 +88,7 @@ Url bare_path(const std::string& path, const fs::path& folder) {
     return file_url("file", path, folder);
   }
   // Anything that could be a connection string may hold a password.
-  if (path.find_first_of(":@=") == none) {
+  if (path.find_first_of(":@=") == std::string::npos) {
     throw Error::usage("the ending of " + path + " does not say what it is", known_forms);
   }
   throw not_a_url();
@@ -98,16 +99,16 @@ Url bare_path(const std::string& path, const fs::path& folder) {
 Url Url::parse(const std::string& text, const fs::path& folder) {
   constexpr const char* blanks = " \t\r\n";
   const std::size_t start = text.find_first_not_of(blanks);
-  if (start == none) {
+  if (start == std::string::npos) {
     throw Error::usage("the URL is empty", known_forms);
   }
   const std::string url = text.substr(start, text.find_last_not_of(blanks) + 1 - start);
-  if (url.find('\0') != none) {
+  if (url.find('\0') != std::string::npos) {
     throw not_a_url();
   }
   const std::size_t colon = url.find(':');
-  const std::string kind = colon == none ? "" : lower_case(url.substr(0, colon));
-  const std::string rest = colon == none ? "" : url.substr(colon + 1);
+  const std::string kind = colon == std::string::npos ? "" : lower_case(url.substr(0, colon));
+  const std::string rest = colon == std::string::npos ? "" : url.substr(colon + 1);
 
   if (const std::string scheme = ServerUrl::usual_scheme(kind);
       !scheme.empty() && rest.starts_with("//")) {
@@ -123,7 +124,7 @@ Url Url::parse(const std::string& text, const fs::path& folder) {
   if (rest.starts_with("//")) {
     throw Error::usage("martsync knows no " + kind + ": URLs", known_forms);
   }
-  if (url.find("://") != none) {
+  if (url.find("://") != std::string::npos) {
     throw not_a_url();
   }
   return bare_path(url, folder);

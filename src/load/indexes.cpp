@@ -11,7 +11,7 @@
 namespace martsync {
 namespace {
 
-constexpr const char* ours = "_martsync_";
+constexpr const char* our_index = "_martsync_";
 constexpr const char* our_key = "_martsync_key_";
 
 bool contains(const std::string& name, const std::string& part) {
@@ -44,7 +44,7 @@ Indexes::Indexes(LoadContext& context, const TablePlan& plan, const Target& targ
   if (const std::optional<StoredTable> stored = context.stored.find(table_);
       stored && target.exists) {
     std::ranges::copy_if(stored->indexes, std::back_inserter(present_),
-                         [](const std::string& name) { return contains(name, ours); });
+                         [](const std::string& name) { return contains(name, our_index); });
   }
   for (const Target::Field& field : target.fields) {
     types_[field.staged.name] = field.stored_type;
@@ -128,7 +128,7 @@ void Indexes::want(const std::vector<std::string>& columns, bool primary) {
     constexpr std::size_t digits = 8;
     wanted_.push_back(
         {columns, primary,
-         (primary ? our_key : ours) + digest(join(qualified("", columns))).substr(0, digits)});
+         (primary ? our_key : our_index) + digest(join(qualified("", columns))).substr(0, digits)});
   }
 }
 

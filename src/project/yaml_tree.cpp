@@ -212,7 +212,7 @@ YamlNode read_yaml(const std::filesystem::path& file) {
     parser.HandleNextDocument(builder);
     YamlNode root = builder.take_root();
     if (parser.HandleNextDocument(builder)) {
-      if (const YamlNode more = builder.take_root(); more.kind != Kind::Empty || parser) {
+      if (const YamlNode more = builder.take_root(); more.kind != YamlNode::Kind::Empty || parser) {
         throw error_at(file.string(), more.line, "a second YAML document starts here",
                        "Remove the --- before it, or line it up with the first key.");
       }

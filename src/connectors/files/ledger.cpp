@@ -10,7 +10,7 @@
 // comparison.
 namespace martsync::files {
 
-using nlohmann::json;
+using Json = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stamp, bytes, modified, changed, inode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, delimiter, line_end, skipped_records, has_header,
@@ -20,10 +20,10 @@ namespace {
 
 constexpr int version = 1;
 
-Type type_in(const json& text) { return Type::parse(text.get<std::string>()).value_or(Type{}); }
+Type type_in(const Json& text) { return Type::parse(text.get<std::string>()).value_or(Type{}); }
 
-json stored(const Description& description) {
-  json fields = json::array();
+Json stored(const Description& description) {
+  Json fields = Json::array();
   for (const Field& field : description.fields) {
     fields.push_back({field.name, field.type.text(), field.blank, field.native,
                       field.spelling.decimal_mark, field.spelling.date_order, field.doubt.about,
@@ -34,10 +34,10 @@ json stored(const Description& description) {
           {"sampled", description.sampled}, {"notes", description.notes}};
 }
 
-Description description_in(const json& stored) {
+Description description_in(const Json& stored) {
   Description description{stored.at("format"), stored.at("layout"),  {},
                           stored.at("untidy"), stored.at("sampled"), stored.at("notes")};
-  for (const json& field : stored.at("fields")) {
+  for (const Json& field : stored.at("fields")) {
     description.fields.push_back({field.at(0),
                                   type_in(field.at(1)),
                                   field.at(2),
@@ -53,11 +53,11 @@ Description description_in(const json& stored) {
 std::string Ledger::text() const {
   // The files of one table are mostly alike, so they share their descriptions.
   std::vector<const Description*> distinct;
-  json ledger{{"ledger", version},
+  Json ledger{{"ledger", version},
               {"settings", settings},
-              {"descriptions", json::array()},
-              {"files", json::object()},
-              {"columns", json::array()}};
+              {"descriptions", Json::array()},
+              {"files", Json::object()},
+              {"columns", Json::array()}};
   for (const auto& [path, entry] : files) {
     const Description* own = entry.description.get();
     const auto index =
@@ -73,19 +73,19 @@ std::string Ledger::text() const {
                              {"description", index}};
   }
   for (const Column& column : columns) {
-    ledger["columns"].push_back(json::array({column.name, column.type.text()}));
+    ledger["columns"].push_back(Json::array({column.name, column.type.text()}));
   }
-  return ledger.dump(-1, ' ', false, json::error_handler_t::replace);
+  return ledger.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Ledger Ledger::parse(const std::string& text) {
   try {
-    const json stored = json::parse(text);
+    const Json stored = Json::parse(text);
     if (stored.at("ledger") != version) {
       return {};
     }
     std::vector<std::shared_ptr<const Description>> descriptions;
-    for (const json& description : stored.at("descriptions")) {
+    for (const Json& description : stored.at("descriptions")) {
       descriptions.push_back(std::make_shared<const Description>(description_in(description)));
     }
     Ledger ledger{stored.at("settings")};
@@ -93,17 +93,17 @@ Ledger Ledger::parse(const std::string& text) {
       ledger.files[path] = {entry.at("stamp"), entry.at("stamp_tells"), entry.at("digest"),
                             descriptions.at(entry.at("description"))};
     }
-    for (const json& column : stored.at("columns")) {
+    for (const Json& column : stored.at("columns")) {
       ledger.columns.push_back({column.at(0), type_in(column.at(1))});
     }
     return ledger;
-  } catch (const json::exception&) {
+  } catch (const Json::exception&) {
     return {};
   }
 }
 
 std::string digest_of(const FileSettings& settings) {
-  json all{settings.format ? static_cast<int>(*settings.format) : -1,
+  Json all{settings.format ? static_cast<int>(*settings.format) : -1,
            settings.encoding,
            settings.delimiter,
            settings.quote,

@@ -22,7 +22,7 @@ namespace martsync::files {
 namespace {
 
 constexpr std::size_t piece_bytes = 128 << 10;
-constexpr std::int64_t second = 1'000'000'000;
+constexpr std::int64_t second_in_nanoseconds = 1'000'000'000;
 
 Error system_error(const char* what) { return Error(fmt::format("{}: {}", what, strerror(errno))); }
 
@@ -84,7 +84,8 @@ Error not_text(std::int64_t line, const std::string& encoding) {
 
 bool Stamp::has_settled() const {
   // Some file systems keep only every other second; the rest, every tick of the kernel's clock.
-  const std::int64_t tick = changed % second == 0 ? 2 * second : second / 50;
+  const std::int64_t tick =
+      changed % second_in_nanoseconds == 0 ? 2 * second_in_nanoseconds : second_in_nanoseconds / 50;
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   return now.count() > changed + tick;
 }
@@ -106,8 +107,8 @@ Stamp OpenFile::stamp() const {
   if (fstat(descriptor(), &status) != 0) {
     throw system_error("it cannot be read");
   }
-  return {status.st_size, status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec,
-          status.st_ctim.tv_sec * second + status.st_ctim.tv_nsec, status.st_ino};
+  return {status.st_size, status.st_mtim.tv_sec * second_in_nanoseconds + status.st_mtim.tv_nsec,
+          status.st_ctim.tv_sec * second_in_nanoseconds + status.st_ctim.tv_nsec, status.st_ino};
 }
 
 std::string OpenFile::alias() const { return fmt::format("/dev/fd/{}", descriptor()); }

@@ -55,7 +55,6 @@ constexpr const char* filtered_query = R"(
 select p.target_object_id from sys.security_predicates p
 join sys.security_policies s on s.object_id = p.object_id where s.is_enabled = 1 and p.predicate_type = 0)";
 
-std::string text(const TextRow& row, std::size_t index) { return row.at(index).value_or(""); }
 std::int64_t number(const TextRow& row, std::size_t index) {
   return std::stoll(row.at(index).value_or("0"));
 }
@@ -65,7 +64,7 @@ template <typename Use>
 void for_rows(odbc::Connection& connection, const std::string& query, Relations& relations,
               const Use& use) {
   for (const TextRow& row : connection.fetch(query)) {
-    if (const auto found = relations.find(text(row, 0)); found != relations.end()) {
+    if (const auto found = relations.find(text_in(row, 0)); found != relations.end()) {
       use(found->second, row);
     }
   }
@@ -103,11 +102,11 @@ void add_column(Relation& relation, const std::string& name, const NativeType& t
 void add_columns(odbc::Connection& connection, const Facts& facts, Relations& relations) {
   for_rows(connection, catalog_sql(facts, columns_query), relations,
            [&](Relation& relation, const TextRow& row) {
-             const std::string name = text(row, 1);
+             const std::string name = text_in(row, 1);
              const NativeType type = type_in(row, 7);
              const bool is_table = relation.table.form == SourceTable::Form::Table;
              add_column(relation, name, type);
-             relation.table.columns.back().id = is_table ? text(row, 2) : "";
+             relation.table.columns.back().id = is_table ? text_in(row, 2) : "";
              relation.table.columns.back().nullable = !is_table || row[3] == "1";
              if (type.name == "rowversion" && is_table) {
                relation.rowversion = name;
@@ -130,14 +129,15 @@ void add_columns(odbc::Connection& connection, const Facts& facts, Relations& re
 
 void add_indexes(odbc::Connection& connection, const Facts& facts, Relations& relations) {
   std::string last;
-  for_rows(connection, facts.is_babelfish ? babelfish_indexes_query : indexes_query, relations,
-           [&](Relation& relation, const TextRow& row) {
-             if (const std::string id = text(row, 0) + "." + text(row, 1);
-                 std::exchange(last, id) != id) {
-               relation.table.indexes.push_back({{}, row[3] == "1"});
-             }
-             relation.table.indexes.back().columns.push_back(column_name(relation, text(row, 4)));
-           });
+  for_rows(
+      connection, facts.is_babelfish ? babelfish_indexes_query : indexes_query, relations,
+      [&](Relation& relation, const TextRow& row) {
+        if (const std::string id = text_in(row, 0) + "." + text_in(row, 1);
+            std::exchange(last, id) != id) {
+          relation.table.indexes.push_back({{}, row[3] == "1"});
+        }
+        relation.table.indexes.back().columns.push_back(column_name(relation, text_in(row, 4)));
+      });
   for (auto& [id, relation] : relations) {
     SourceTable& table = relation.table;
     std::erase_if(table.indexes, [](const SourceIndex& index) {
@@ -155,16 +155,16 @@ void add_indexes(odbc::Connection& connection, const Facts& facts, Relations& re
 void add_references(odbc::Connection& connection, Relations& relations) {
   std::string last;
   for_rows(connection, references_query, relations, [&](Relation& relation, const TextRow& row) {
-    const auto parent = relations.find(text(row, 3));
+    const auto parent = relations.find(text_in(row, 3));
     if (parent == relations.end()) {
       return;
     }
-    if (std::exchange(last, text(row, 1)) != row[1]) {
+    if (std::exchange(last, text_in(row, 1)) != row[1]) {
       relation.table.references.push_back({{}, parent->second.table.name, {}});
     }
-    relation.table.references.back().columns.push_back(column_name(relation, text(row, 2)));
+    relation.table.references.back().columns.push_back(column_name(relation, text_in(row, 2)));
     relation.table.references.back().parent_columns.push_back(
-        column_name(parent->second, text(row, 4)));
+        column_name(parent->second, text_in(row, 4)));
   });
 }
 
@@ -200,22 +200,24 @@ std::string catalog_sql(const Facts& facts, const char* query) {
                               "else t.name end, c.max_length, c.precision, c.scale"));
 }
 
+std::string text_in(const TextRow& row, std::size_t index) { return row.at(index).value_or(""); }
+
 NativeType type_in(const TextRow& row, std::size_t first) {
   const auto at = [&](std::size_t offset) { return static_cast<int>(number(row, first + offset)); };
-  return NativeType::of_catalog(text(row, first), at(1), at(2), at(3));
+  return NativeType::of_catalog(text_in(row, first), at(1), at(2), at(3));
 }
 
 std::vector<Relation> list_relations(odbc::Connection& connection, const Facts& facts) {
   Relations relations;
   for (const TextRow& row : connection.fetch(catalog_sql(facts, objects_query))) {
-    const bool is_view = text(row, 3).starts_with('V');
-    Relation relation{{{text(row, 1), text(row, 2)},
+    const bool is_view = text_in(row, 3).starts_with('V');
+    Relation relation{{{text_in(row, 1), text_in(row, 2)},
                        is_view ? SourceTable::Form::View : SourceTable::Form::Table}};
     relation.from = table_sql(relation.table.name);
-    relation.table.identity = text(row, 0);
+    relation.table.identity = text_in(row, 0);
     // Switching a partition in brings rows with old versions, and shows only in the date.
-    relation.table.fingerprint = text(row, 0) + " " + text(row, 4);
-    relations.emplace(text(row, 0), std::move(relation));
+    relation.table.fingerprint = text_in(row, 0) + " " + text_in(row, 4);
+    relations.emplace(text_in(row, 0), std::move(relation));
   }
   add_columns(connection, facts, relations);
   add_indexes(connection, facts, relations);
@@ -284,11 +286,11 @@ void refuse_masked(odbc::Connection& connection, const Masked& masked, Relation&
 void refuse_masked(const TextTable& origins, const Masked& masked, Relation& relation) {
   for (const Column& column : relation.table.columns) {
     const auto origin =
-        std::ranges::find(origins, column.name, [](const TextRow& row) { return text(row, 0); });
+        std::ranges::find(origins, column.name, [](const TextRow& row) { return text_in(row, 0); });
     if (origin == origins.end() || !origin->at(3)) {
       relation.refused.emplace(column.name,
                                masked_error(column.name, "is computed, perhaps from one under"));
-    } else if (masked.contains({{text(*origin, 1), text(*origin, 2)}, text(*origin, 3)})) {
+    } else if (masked.contains({{text_in(*origin, 1), text_in(*origin, 2)}, text_in(*origin, 3)})) {
       relation.refused.emplace(column.name, masked_error(column.name, "comes from one under"));
     }
   }

@@ -31,6 +31,9 @@ std::string catalog_sql(const Facts& facts, const char* query);
 /// The type whose four values start at `first`.
 NativeType type_in(const TextRow& row, std::size_t first);
 
+/// Empty for NULL.
+std::string text_in(const TextRow& row, std::size_t index);
+
 /// Every table and view.
 std::vector<Relation> list_relations(odbc::Connection& connection, const Facts& facts);
 
