@@ -17,6 +17,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libmariadb REQUIRED IMPORTED_TARGET libmariadb)
+pkg_check_modules(web REQUIRED IMPORTED_TARGET cpp-httplib libcurl)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(odbc REQUIRED IMPORTED_TARGET odbc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
@@ -43,6 +44,7 @@ target_link_libraries(martsync
   PUBLIC duckdb fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE PkgConfig::libpq PkgConfig::odbc PkgConfig::xxhash PkgConfig::compression
     SQLite::SQLite3 OpenSSL::Crypto yaml-cpp PkgConfig::libmariadb)
+target_link_libraries(martsync PRIVATE PkgConfig::web cctz)
 
 add_executable(martsync_cli ${cli_sources})
 set_target_properties(martsync_cli PROPERTIES OUTPUT_NAME martsync)

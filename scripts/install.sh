@@ -4,6 +4,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config libpq-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev
   libfmt-dev nlohmann-json3-dev libxxhash-dev libssl-dev zlib1g-dev libzstd-dev unixodbc-dev
   libmariadb-dev
+  libcpp-httplib-dev libcurl4-openssl-dev
 )
 TEST_PACKAGES=(libgtest-dev postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc)
 LINT_PACKAGES=(libgtest-dev clang-format-16 clang-tidy-16)

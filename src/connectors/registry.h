@@ -35,10 +35,16 @@ struct WarehouseOptions {
   Access access;
   std::string staging;
   const Cancellation& cancellation;
+  bool waits = true;  ///< For another program to let go of a file, within a bound.
 };
 
 /// Connects, with the connector that the URL calls for.
 std::unique_ptr<Source> open_source(const SourceOptions& options);
 std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options);
+
+/// An embedded warehouse that another process holds, to read only. `ask` has that process run
+/// Warehouse::query_for_guest.
+std::unique_ptr<Warehouse> open_as_guest(const WarehouseOptions& options,
+                                         std::function<void(const GuestQuery&)> ask);
 
 }  // namespace martsync

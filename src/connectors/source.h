@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -126,6 +127,9 @@ class Snapshot {
                         const std::string& position, std::int64_t lookback) = 0;
 };
 
+/// What a source's catalog says of each table, by column; the table's own is under the empty name.
+using Comments = std::map<TableName, std::map<std::string, std::string>>;
+
 /// A database to copy from. It is only ever read.
 class Source {
  public:
@@ -141,6 +145,8 @@ class Source {
 
   /// Every table and view, as they are now.
   virtual std::vector<SourceTable> tables() = 0;
+  /// The comments on its tables and columns, where the engine has any.
+  virtual Comments comments() { return {}; }
   /// A query as a table called `name`. One that does not run comes back with a fault.
   virtual SourceTable describe_query(const TableName& name, const std::string& sql) = 0;
 

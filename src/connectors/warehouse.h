@@ -62,6 +62,15 @@ struct TableRead {
   bool whole = false;  ///< In one part: `where` costs too much to work out for each.
 };
 
+/// A statement that another process asks this one to run.
+struct GuestQuery {
+  std::string sql;
+  TextSink* sink = nullptr;  ///< Null where the result goes to `parquet_file`.
+  std::string parquet_file{};
+  /// Asked now and then, from another thread. The statement ends once it says no.
+  std::function<bool()> wanted = [] { return true; };
+};
+
 /// One connection, for one thread at a time.
 class Session {
  public:
@@ -183,6 +192,12 @@ class Warehouse {
   /// Runs a user's statement, read-only.
   virtual void query(const std::string& sql, TextSink& sink) = 0;
   virtual void query_to_parquet(const std::string& sql, const std::string& file) = 0;
+
+  /// Runs `query` for another process, beside whatever else uses the warehouse. It reaches the
+  /// warehouse's tables and no file; one that might is refused with the code "confined".
+  virtual void query_for_guest(const GuestQuery& /*query*/) {
+    throw Error("this warehouse is a server of its own", "Send the query there.");
+  }
 };
 
 }  // namespace martsync

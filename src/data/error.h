@@ -49,6 +49,7 @@ struct Error : std::exception {
   std::string message;  ///< What failed; names the table, column and key where there are any.
   std::string hint;     ///< What the user can do, as a sentence; may be empty.
   std::string code;     ///< The engine's own code, such as an SQLSTATE; may be empty.
+  std::string step;     ///< What the run was doing, for the run log; may be empty.
   Cause cause = Cause::Failure;
   Retry retry = Retry::Never;
   /// The engine's message may quote a row's values, so it must not be shown for a table with masks.

@@ -227,7 +227,8 @@ std::string url_unescaped(std::string_view part) {
 
 bool is_password_place(std::string_view before, std::string_view after) {
   const std::size_t scheme_end = before.find("://");
-  if (scheme_end == none || engine_of(lower_case(before.substr(0, scheme_end))) == nullptr) {
+  const std::string scheme = lower_case(before.substr(0, scheme_end));
+  if (scheme_end == none || (engine_of(scheme) == nullptr && !lists("smtp smtps", scheme))) {
     return false;
   }
   before.remove_prefix(scheme_end + 3);

@@ -19,6 +19,8 @@ struct Url {
 
   /// A folder of data files, or one such file.
   [[nodiscard]] bool is_files() const { return scheme == "file"; }
+  /// A database that lives in this process alone.
+  [[nodiscard]] bool is_in_memory() const { return address == ":memory:"; }
   /// Whether `address` is a ServerUrl.
   [[nodiscard]] bool is_server() const;
 

@@ -85,6 +85,9 @@ std::vector<ColumnMention> column_mentions(const TableRequest& request,
   for (const Rename& rename : settings.rename) {
     add(rename.from, false);
   }
+  for (const ColumnDescription& description : settings.descriptions) {
+    add(description.column, false);
+  }
   if (settings.cursor) {
     add(*settings.cursor, false);
   }

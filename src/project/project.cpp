@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "project/option.h"
+#include "project/service_options.h"
 #include "project/source_options.h"
 #include "project/table_options.h"
 
@@ -59,9 +60,16 @@ const Options<Project>& project_options() {
        [](const Value& v) { return set(&Project::tables, read_each(v, read_table_entry)); }},
       {"timezone"},
       {"models"},
-      {"schedules"},
-      {"alerts"},
-      {"serve"},
+      {"schedules", Shape::List, "It lists when serve runs, such as [{every: 15m}].",
+       [](const Value& v) { return set(&Project::schedules, read_schedules(v)); }},
+      {"alerts", Shape::Mapping, "It says who is told of faults, by email or webhook.",
+       [](const Value& v) { return set(&Project::alerts, read_alerts(v)); }},
+      {"serve", Shape::Mapping, "It has the listen, token and url of martsync serve.",
+       [](const Value& v) { return set(&Project::serve, read_serve(v)); }},
+      {"retention", Shape::Text, "It is how long the run log keeps a run, such as 90d.",
+       [](const Value& v) { return set(&Project::retention, read_period(v)); }},
+      {"openlineage", Shape::TextOrMapping, "It is the URL that OpenLineage events are posted to.",
+       [](const Value& v) { return set(&Project::openlineage, read_openlineage(v)); }},
   };
   return options;
 }
@@ -159,6 +167,7 @@ Project Project::load(const std::filesystem::path& file) {
   const Value root(tree, file, variables);
 
   Project project = read_settings(root, project_options());
+  project.file = file;
   if (project.warehouse.scheme.empty()) {
     project.warehouse = Url::parse(default_warehouse, root.folder());
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/url.h"
+#include "project/service_settings.h"
 #include "project/settings.h"
 
 namespace martsync {
@@ -50,6 +51,13 @@ struct Project {
   std::map<std::string, std::vector<std::string>> grants;  ///< For each schema, who may read it.
   std::string mask_key;                                    ///< Not empty if any mask is a hash.
   std::vector<TableEntry> tables;                          ///< In file order.
+
+  std::filesystem::path file;  ///< As it was named; empty for `--from`.
+  std::vector<Schedule> schedules;
+  AlertSettings alerts;
+  ServeSettings serve;
+  std::chrono::milliseconds retention{std::chrono::days(90)};  ///< Of the run log.
+  std::optional<LineageSettings> openlineage;
 
   /// Throws a usage Error with the file, the line and the nearest known name.
   static Project load(const std::filesystem::path& file);

@@ -75,6 +75,17 @@ std::optional<std::chrono::milliseconds> parse_duration(std::string_view text) {
   return std::chrono::milliseconds(std::llround(total));
 }
 
+std::optional<std::int64_t> parse_size(std::string_view text) {
+  constexpr std::array<std::string_view, 5> sizes{"b", "kb", "mb", "gb", "tb"};
+  text = trimmed(text);
+  const std::optional<double> number = take_number(text);
+  const auto* unit = std::ranges::find(sizes, lower_case(text));
+  if (!number || unit == sizes.end()) {
+    return std::nullopt;
+  }
+  return std::llround(std::min(std::ldexp(*number, 10 * (unit - sizes.begin())), 1e18));
+}
+
 std::optional<double> parse_share(std::string_view text) {
   text = trimmed(text);
   const std::optional<double> percent = take_number(text);

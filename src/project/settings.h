@@ -43,6 +43,11 @@ struct Rename {
   std::string to;
 };
 
+struct ColumnDescription {
+  Mention column;
+  std::string text;
+};
+
 /// `indexes: source`, or `indexes: [[a, b], c]`. Columns go by their names in the source.
 struct IndexSettings {
   bool from_source = false;
@@ -95,6 +100,11 @@ struct TableSettings {
   FileSettings files;                      ///< `files`, `read` and `types`.
   std::optional<Mention> speaks_of_files;  ///< The first of those keys.
   std::vector<Mention> typed_columns;
+
+  std::optional<std::chrono::milliseconds> freshness;  ///< The oldest that it may get.
+  std::vector<std::string> owners;                     ///< Email addresses.
+  std::string description;
+  std::vector<ColumnDescription> descriptions;  ///< From every matching entry; a later one wins.
 };
 
 }  // namespace martsync

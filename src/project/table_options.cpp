@@ -5,6 +5,7 @@
 #include "project/file_options.h"
 #include "project/option.h"
 #include "project/quantities.h"
+#include "project/service_options.h"
 #include "project/text_file.h"
 
 namespace martsync {
@@ -47,6 +48,14 @@ std::vector<Rename> read_renames(const Value& value) {
     renames.push_back({entry.key(), entry.text()});
   }
   return renames;
+}
+
+std::vector<ColumnDescription> read_descriptions(const Value& value) {
+  std::vector<ColumnDescription> descriptions;
+  for (const Value& entry : value.entries()) {
+    descriptions.push_back({entry.key(), entry.text()});
+  }
+  return descriptions;
 }
 
 Mask::Method read_mask_method(const Value& value) {
@@ -203,10 +212,14 @@ const Options<Table>& table_options() {
       {"types", Shape::Mapping, "It gives the columns of files their types, such as {zip: text}.",
        read_types},
       {"sequence"},
-      {"freshness"},
-      {"owners"},
-      {"description"},
-      {"descriptions"},
+      {"freshness", Shape::Text, "It is the age at which the table counts as stale, such as 1h.",
+       [](const Value& v) { return set(&Table::freshness, read_period(v)); }},
+      {"owners", Shape::List, "It lists the email addresses that also get the table's alerts.",
+       [](const Value& v) { return set(&Table::owners, read_addresses(v)); }},
+      {"description", Shape::Text, "It says what the table holds, for the dictionary.",
+       [](const Value& v) { return set(&Table::description, v.text()); }},
+      {"descriptions", Shape::Mapping, "It describes columns, such as {city: Where invoices go.}.",
+       [](const Value& v) { return add(&Table::descriptions, read_descriptions(v)); }},
       {"distribute_by"},
   };
   return options;

@@ -9,6 +9,8 @@
 
 namespace martsync {
 
+class SharedWarehouse;
+
 /// Counters that a run raises and that any thread may read meanwhile.
 struct Progress {
   std::atomic<std::int64_t> rows_read{0};
@@ -23,6 +25,11 @@ struct Control {
   Progress progress;
   /// Gets one line for each step worth a log. It is called from several threads at once.
   std::function<void(const std::string&)> log = [](const std::string&) {};
+
+  /// Where set, commands borrow the warehouse from it instead of opening their own.
+  SharedWarehouse* shared = nullptr;
+  /// The run that events are logged under; 0 for none.
+  std::atomic<std::int64_t> run_id{0};
 };
 
 }  // namespace martsync

@@ -78,7 +78,7 @@ MISTAKES = {
     "sqlite_warehouse": (SHOP + "warehouse: sqlite:dw.db", 3, ["warehouse"]),
     "unbuilt_method": (ORDERS + "    changes: trigger", 5, ["trigger"]),
     "unbuilt_models": (SHOP + "models: {mart.one: {sql: select 1}}", 3, ["models"]),
-    "unbuilt_schedules": (SHOP + "schedules: [{every: 15m}]", 3, ["schedules"]),
+    "schedule": (SHOP + "schedules: [{cron: 61 2 * * *}]", 3, ["minute"]),
 }
 
 

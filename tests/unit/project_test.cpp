@@ -220,12 +220,11 @@ TEST_F(ProjectFile, MistakesAreNamedWithTheirLine) {
 
 TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
   const std::string refusal = "not available in this version";
-  for (const std::string key : {"models", "schedules", "alerts", "serve", "timezone"}) {
+  for (const std::string key : {"models", "timezone"}) {
     expect_refusal(shop + key + ": x", refusal);
   }
   for (const char* setting :
-       {"sequence: a", "freshness: 1h", "owners: a", "description: a", "descriptions: {}",
-        "distribute_by: a", "changes: log", "changes: trigger"}) {
+       {"sequence: a", "distribute_by: a", "changes: log", "changes: trigger"}) {
     expect_refusal(with_orders(setting), refusal);
   }
   expect_refusal("sources: {till: {push: true}}", refusal);
