@@ -50,6 +50,21 @@ def test_an_error_in_one_table_does_not_stop_the_others(project, source):
     project.assert_exact("orders")
 
 
+def test_a_text_cursor_stays_text_where_a_backslash_escapes(project, source):
+    source.sql(r"""
+        create table notes (id int primary key, mark text);
+        insert into notes values (1, 'a\');
+        alter database shop set standard_conforming_strings = off""")
+    project.configure({"shop.notes": {"changes": "cursor", "cursor": "mark"}})
+    project.sync()
+    source.insert("notes", [(2, "b")])
+
+    notes = project.sync()["notes"]
+
+    assert (notes.method, notes.changes) == ("cursor", (1, 0, 0))
+    project.assert_exact()
+
+
 def test_a_wrong_password_is_named_and_never_shown(folder, source):
     url = source.url.replace(PASSWORD, "not-the-one")
 

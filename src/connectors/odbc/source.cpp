@@ -159,7 +159,8 @@ class OdbcSnapshot final : public Snapshot {
       return is_number ? fmt::format("{} - {}", position, lookback) : "";
     }
     if (!cursor.type.is_temporal()) {
-      return quote_text(position);
+      // Engines differ on whether a backslash escapes the quote after it.
+      return position.find('\\') == std::string::npos ? quote_text(position) : "";
     }
     std::optional<std::int64_t> time = parse_timestamp(position, true);
     time = time ? time : parse_timestamp(position.substr(0, 19), false);
