@@ -5,6 +5,8 @@
 """
 
 import itertools
+import os
+import tempfile
 from contextlib import closing
 
 import pytest
@@ -50,6 +52,15 @@ PARTNERS = {
 }
 # Engines that this machine lacks. Tests that name one are reported as skipped.
 MISSING = {} if SERVER_URL else {"sqlserver": NO_SERVER}
+
+
+def pytest_configure():
+    """Servers and test folders go in memory where there is room, unless TMPDIR says otherwise."""
+    memory = "/dev/shm"
+    if "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
+        status = os.statvfs(memory)
+        if status.f_bavail * status.f_frsize >= 4 << 30 and not status.f_flag & os.ST_NOEXEC:
+            tempfile.tempdir = memory
 
 
 def pytest_generate_tests(metafunc):

@@ -1,6 +1,7 @@
 """DuckDB as a warehouse. The file has one owner at a time, so it is closed after every use."""
 
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import cache
 
 import duckdb
 
@@ -43,9 +44,19 @@ class DuckdbDatabase(Database):
         connection.execute("set timezone = 'UTC'")
         return connection
 
+    @contextmanager
+    def _reading(self):
+        """Read-only, so that recovery after a crash is left for martsync to do."""
+        name, file = quote(self.path.stem), str(self.path).replace("'", "''")
+        with closing(_reader().cursor()) as connection:
+            connection.execute(f"attach '{file}' as {name} (read_only); use {name}")
+            try:
+                yield connection
+            finally:
+                connection.execute(f"use memory; detach {name}")
+
     def rows(self, query):
-        # Read-only, so that recovery after a crash is left for martsync to do.
-        with closing(self.connect(read_only=True)) as connection:
+        with self._reading() as connection:
             return connection.execute(query).fetchall()
 
     def tables(self):
@@ -65,6 +76,12 @@ class DuckdbDatabase(Database):
         kinds = [column.kind for column in columns.values()]
         rows = self.rows(f"select {selected} from {quote_table(table)}")
         return [tuple(map(decode, kinds, row)) for row in rows]
+
+
+@cache
+def _reader():
+    """To start DuckDB takes many times as long as to attach a file to it."""
+    return duckdb.connect(config=SETTINGS).execute("set global timezone = 'UTC'")
 
 
 def _cast(column):

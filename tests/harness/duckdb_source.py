@@ -81,8 +81,11 @@ class DuckdbSource(DuckdbDatabase):
     def cursor(self):
         return self._own.cursor()
 
-    def connect(self, read_only=False):
-        return self.cursor() if read_only else _Writer(self)
+    def connect(self):
+        return _Writer(self)
+
+    def _reading(self):
+        return closing(self.cursor())
 
     def sql(self, script):
         for pattern, replacement in _RESPELLINGS:
