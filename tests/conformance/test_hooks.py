@@ -110,18 +110,23 @@ def test_a_table_of_the_users_own_design_keeps_it(project, source, warehouse):
 def test_a_users_index_and_view_outlast_reloads_and_changes_of_shape(project, source, warehouse):
     create_orders(source)
     project.sync()
-    warehouse.sql("""
-        create index mine on shop.orders (id);
-        create view shop.amounts as select amount from shop.orders""")
+    create_view = "create view shop.amounts as select amount from shop.orders"
+    warehouse.sql(f"create index mine on shop.orders (id); {create_view}")
     change_orders(source)
     project.sync("--full")
+    project.configure({"shop.orders": {"rename": {"item": "thing"}}})
+    project.sync()
 
-    for settings in (
-        {"rename": {"item": "thing"}},
-        {"exclude_columns": ["item"], "mask": {"amount": "redact"}},
-    ):
-        project.configure({"shop.orders": settings})
+    project.configure({"shop.orders": {"exclude_columns": ["item"], "mask": {"amount": "redact"}}})
+    if warehouse.as_warehouse.retypes_under_views:
         project.sync()
+    else:
+        problem = project.failed_sync()["orders"].problem
+        assert "column amount" in problem
+        assert "A view, index or constraint depends on it" in problem
+        warehouse.sql("drop view shop.amounts")
+        project.sync()
+        warehouse.sql(create_view)
 
     assert warehouse.contents("shop.amounts") == [("[redacted]",)] * 12
     warehouse.sql("drop index shop.mine")

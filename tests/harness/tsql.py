@@ -31,6 +31,7 @@ _FORMS = [
         r"exec sp_rename '\1.\2', '\3', 'COLUMN'",
     ),
     (r", (\w+ is null) from\b", r", cast(iif(\1, 1, 0) as bit) from"),
+    (r"^drop index shop\.mine$", "drop index mine on shop.orders"),
     (r"^begin$", "begin transaction"),
     (r"^savepoint (\w+)$", r"save transaction \1"),
     (r"^rollback to (\w+)$", r"rollback transaction \1"),

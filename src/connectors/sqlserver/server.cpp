@@ -34,7 +34,9 @@ struct Meaning {
 
 constexpr std::string_view check_rights = "martsync check lists the rights that are missing.";
 constexpr std::string_view disk_full = "Nothing was lost. Make room on the server and run again.";
-constexpr std::array<Meaning, 22> meanings{{
+constexpr std::string_view in_the_way =
+    "A view, index or constraint depends on it. Drop that, run again, and create it anew.";
+constexpr std::array<Meaning, 24> meanings{{
     {229, false, check_rights},
     {230, false, check_rights},
     {262, false, check_rights},
@@ -43,8 +45,10 @@ constexpr std::array<Meaning, 22> meanings{{
     {1105, false, disk_full},
     {1205, true, ""},  // A deadlock.
     {1222, true, "Another session holds a lock on it; sys.dm_tran_locks shows which."},
+    {3726, false, in_the_way},
     {3961, true, "Its definition changed while it was being read."},
     {4060, false, "Check the database's name in the URL, and that the login has a user there."},
+    {5074, false, in_the_way},
     {9002, false, disk_full},
     {18456, false, "Check the user and the password in the URL."},
     // Azure SQL: a database that is being moved or resumed, or is at a limit.
