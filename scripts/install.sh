@@ -6,8 +6,9 @@ BUILD_PACKAGES=(
   libmariadb-dev
   libcpp-httplib-dev libcurl4-openssl-dev
 )
-TEST_PACKAGES=(libgtest-dev postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc)
-LINT_PACKAGES=(libgtest-dev clang-format-16 clang-tidy-16)
+UNIT_TEST_PACKAGES=(libgtest-dev)
+TEST_PACKAGES=(postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc)
+LINT_PACKAGES=(clang-format-16 clang-tidy-16)
 
 VENV=.deps/venv
 
@@ -50,8 +51,15 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "installing ${missing[*]}"
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-  as_root "${apt[@]}" update || say "could not refresh every package list; trying all the same"
-  as_root "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+  {
+    flock 9 # apt waits for only one of its own locks.
+    if [[ -z ${lists_are_fresh:-} ]]; then
+      as_root "${apt[@]}" update || say "could not refresh every package list; trying all the same"
+      lists_are_fresh=yes
+    fi
+    as_root "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
+    flock --unlock 9
+  } 9<scripts/install.sh
 }
 
 need_venv() {

@@ -1,11 +1,47 @@
 #!/usr/bin/env bash
-# Runs clang-tidy on one file. Its findings are printed in one piece, since files run in parallel.
+# Runs clang-tidy on the given files, which must be compiled alike, as those of one folder are.
+#
+# Most of its time goes on library headers, so several files are first checked as one text. Only if
+# that fails are they checked one by one, and that verdict counts: joined, two files may clash on a
+# private name. Findings are printed in one piece, since folders run in parallel.
 set -euo pipefail
 
 # The compile commands are GCC's, and may hold options that clang does not know.
-if ! findings=$(clang-tidy-16 -p build --quiet --header-filter="^$PWD/(src|include|tests)/" \
-  --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
-  "$1" 2>&1); then
-  grep -v ' generated\.$' <<<"$findings" >&2
-  exit 1
+tidy() {
+  clang-tidy-16 -p build --quiet --header-filter="^$PWD/(src|include|python|tests)/" \
+    --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
+    "$@" 2>&1
+}
+
+# The text stands in for the first file: it gets that one's options, and the checks that look only
+# at a main file see all of it. A macro between files restarts the check for repeated includes.
+tidy_joined() (
+  scratch=$(mktemp -d)
+  trap 'rm -r "$scratch"' EXIT
+  for file in "$@"; do
+    printf '#define MARTSYNC_NEXT_FILE\n#undef MARTSYNC_NEXT_FILE\n'
+    cat "$file" || exit
+  done >"$scratch/joined.cpp"
+  cat >"$scratch/overlay.json" <<END
+{"version": 0, "use-external-names": false,
+ "roots": [{"type": "file", "name": "$(realpath -s "$1")", "external-contents": "$scratch/joined.cpp"}]}
+END
+  tidy --vfsoverlay="$scratch/overlay.json" "$1"
+)
+
+joined=
+if (($# > 1)) && joined=$(tidy_joined "$@"); then
+  exit 0
 fi
+status=0
+for file in "$@"; do
+  if ! findings=$(tidy "$file"); then
+    grep -v ' generated\.$' <<<"$findings" >&2
+    status=1
+  fi
+done
+if ((status == 0 && $# > 1)); then
+  echo "tidy: the files of $(dirname "$1") pass, but only one by one, which is slow. Joined:
+$(grep -m 5 -o 'error: .*' <<<"$joined")" >&2
+fi
+exit "$status"
