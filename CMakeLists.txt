@@ -46,6 +46,12 @@ target_link_libraries(martsync
     SQLite::SQLite3 OpenSSL::Crypto yaml-cpp PkgConfig::libmariadb)
 target_link_libraries(martsync PRIVATE PkgConfig::web cctz)
 
+file(GLOB web_files CONFIGURE_DEPENDS src/report/web/*)
+add_custom_command(OUTPUT assets.cpp DEPENDS ${web_files} scripts/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -DFOLDER=${PROJECT_SOURCE_DIR}/src/report/web
+    -P ${PROJECT_SOURCE_DIR}/scripts/embed.cmake)
+target_sources(martsync PRIVATE assets.cpp)
+
 add_executable(martsync_cli ${cli_sources})
 set_target_properties(martsync_cli PROPERTIES OUTPUT_NAME martsync)
 target_compile_definitions(martsync_cli PRIVATE MARTSYNC_VERSION="${PROJECT_VERSION}")

@@ -60,6 +60,7 @@ class Grammar {
     add_first_steps();
     add_syncs();
     add_readers();
+    add_unattended();
     for (CLI::App* command : app_.get_subcommands({})) {
       add_shared_options(*command);
     }
@@ -111,6 +112,16 @@ class Grammar {
            "--format", [this](const std::string& name) { arguments_.format = read_format(name); },
            app.get_name() == "query" ? "text (default), json or csv" : "text (default) or json")
         ->option_text("FORMAT");
+    // The console reads this one by itself, so that a mistake here is logged in that form too.
+    app.add_option_function<std::string>(
+           "--log-format",
+           [](const std::string& name) {
+             if (name != "text" && name != "json") {
+               throw Error::usage("--log-format is text or json");
+             }
+           },
+           "For standard error: text (default) or json")
+        ->option_text("FORMAT");
   }
 
   void add_urls(CLI::App& command) {
@@ -145,10 +156,13 @@ Examples:
     add_text(init, "URL", arguments_.from, " ", "The source: a database or a folder")->required();
     add_text(init, "--to", arguments_.to, "URL", "The warehouse (default: warehouse.duckdb)");
 
-    add_urls(add_command(Command::Check, "check", "Try every connection and permission",
-                         R"(Examples:
+    CLI::App& check = add_command(Command::Check, "check", "Try every connection and permission",
+                                  R"(Examples:
   martsync check
-  martsync check --from postgres://etl@db/shop)"));
+  martsync check --alerts
+  martsync check --from postgres://etl@db/shop)");
+    add_urls(check);
+    check.add_flag("--alerts", arguments_.alerts, "Also send a trial by email and to each webhook");
   }
 
   void add_syncs() {
@@ -243,6 +257,15 @@ Examples:
     add_text(status, "--to", arguments_.to, "URL", warehouse);
   }
 
+  void add_unattended() {
+    add_command(Command::Serve, "serve", "Run the schedules, send alerts and serve the dashboard",
+                R"(It runs until SIGTERM or Ctrl-C. SIGHUP has it read the project file again.
+
+Examples:
+  martsync serve
+  martsync serve -c /var/lib/martsync/martsync.yaml --log-format json)");
+  }
+
   [[nodiscard]] const CLI::App& chosen() const {
     const std::vector<CLI::App*> commands = app_.get_subcommands();
     return commands.empty() ? app_ : *commands.front();
@@ -284,7 +307,7 @@ Examples:
   }
 
   [[nodiscard]] Error unknown_command(const std::string& word) const {
-    constexpr std::array planned{"push", "test", "docs", "serve", "detach"};
+    constexpr std::array planned{"push", "test", "docs", "detach"};
     if (std::ranges::count(planned, word) > 0) {
       return Error::usage(word + " is not available in this version", see_help());
     }
@@ -345,9 +368,9 @@ Arguments parse_arguments(std::vector<std::string> words) {
   return arguments;
 }
 
-bool asks_for_json(const std::vector<std::string>& words) {
-  const std::array<std::string, 2> apart{"--format", "json"};
-  return std::ranges::count(words, "--format=json") > 0 ||
+bool asks_for_json(const std::vector<std::string>& words, const std::string& option) {
+  const std::array<std::string, 2> apart{option, "json"};
+  return std::ranges::count(words, option + "=json") > 0 ||
          !std::ranges::search(words, apart).empty();
 }
 

@@ -17,6 +17,7 @@ enum class Command : std::uint8_t {
   Verify,
   Rollback,
   Query,
+  Serve,
   Status
 };
 enum class Format : std::uint8_t { Text, Json, Csv };
@@ -38,6 +39,7 @@ struct Arguments {
   bool counts = false;
   std::optional<double> tolerance;
   bool repair = false;
+  bool alerts = false;
 
   std::string sql;
   std::string output;
@@ -53,7 +55,7 @@ struct Arguments {
 /// Reads the words after the program's name. Throws a usage Error that quotes no password.
 Arguments parse_arguments(std::vector<std::string> words);
 
-/// Whether the words ask for JSON, even if they make no sense otherwise.
-bool asks_for_json(const std::vector<std::string>& words);
+/// Whether the words give `option` the value json, even if they make no sense otherwise.
+bool asks_for_json(const std::vector<std::string>& words, const std::string& option);
 
 }  // namespace martsync::cli

@@ -6,6 +6,7 @@
 
 #include "cli/output.h"
 #include "data/error.h"
+#include "state/run_record.h"
 
 namespace martsync::cli {
 
@@ -13,23 +14,29 @@ namespace martsync::cli {
 /// standard error is ignored: there is nowhere left to report it, and the work matters more.
 class Console {
  public:
-  Console();
+  /// With `logs_json`, each line on standard error is a JSON object.
+  explicit Console(bool logs_json);
 
   /// For the main thread alone.
   Output& out() { return out_; }
 
   void log(const std::string& line);
 
+  /// Tells of a run that has ended, with its events and errors. As text that is only for a run that
+  /// is `unattended`, since a command's result says the same.
+  void log_run(const RunRecord& run, bool unattended);
+
   /// Says nothing if it has shown the same error before.
   void error(const Error& error);
 
-  [[nodiscard]] bool can_show_progress() const { return log_.can_redraw(); }
+  [[nodiscard]] bool can_show_progress() const { return !logs_json_ && log_.can_redraw(); }
   /// Replaces the line that stays below the log; an empty one removes it. ASCII only.
   void show_progress(std::string line);
 
  private:
   void write_above_progress(const std::string& text);
 
+  bool logs_json_;
   Output out_;
   std::mutex mutex_;
   Output log_;

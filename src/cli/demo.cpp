@@ -8,6 +8,7 @@
 #include "cli/progress_line.h"
 #include "cli/query_writers.h"
 #include "cli/sample_shop.h"
+#include "cli/unattended.h"
 #include "project/text_file.h"
 #include "run/commands.h"
 
@@ -71,7 +72,7 @@ void announce(const Invocation& call, const std::string& step) {
 
 Report<TableResult> sync_all(const Invocation& call, const Project& project) {
   const ProgressLine progress(call.console, call.control);
-  return sync(project, {}, call.control);
+  return journal_for(call, project).sync(project, {});
 }
 
 }  // namespace
@@ -105,7 +106,7 @@ bool run_demo(const Invocation& call) {
   out.line();
   announce(call, "3. Reports run on the warehouse and leave the shop alone. Sales by category:");
   const std::unique_ptr<QueryWriter> writer = text_writer(out);
-  query(project.warehouse, sales_report, *writer, call.control);
+  query(project, sales_report, *writer, call.control);
   writer->finish();
 
   print_next_steps(out, same_project, project.warehouse, "shop.orders");

@@ -106,24 +106,4 @@ std::string shell_quoted(std::string_view word) {
   return "$'" + printable(replaced(replaced(word, '\\', "\\\\"), '\'', "\\'")) + "'";
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
-std::string rough_duration(double seconds) {
-  const long long whole = std::max(std::llround(seconds), 0LL);
-  const long long minutes = whole / 60;
-  const long long hours = minutes / 60;
-  if (minutes == 0) {
-    return fmt::format("{}s", whole);
-  }
-  if (hours == 0) {
-    return fmt::format("{}m {}s", minutes, whole % 60);
-  }
-  if (hours < 24) {
-    return fmt::format("{}h {}m", hours, minutes % 60);
-  }
-  return fmt::format("{}d {}h", hours / 24, hours % 24);
-}
-
 }  // namespace martsync::cli

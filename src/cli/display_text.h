@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "data/figures.h"
+
 /// Text and figures as people see them.
 namespace martsync::cli {
 
@@ -19,11 +21,5 @@ std::size_t display_width(std::string_view text);
 
 /// Printable text that a shell reads as the one word `word`.
 std::string shell_quoted(std::string_view word);
-
-/// "1 table", "1,200 tables".
-std::string counted(std::int64_t count, std::string_view noun);
-
-/// "8s", "3m 20s", "2h 5m" or "4d 1h".
-std::string rough_duration(double seconds);
 
 }  // namespace martsync::cli

@@ -5,6 +5,7 @@
 #include "cli/next_steps.h"
 #include "cli/progress_line.h"
 #include "cli/query.h"
+#include "cli/unattended.h"
 #include "run/commands.h"
 
 namespace martsync::cli {
@@ -29,7 +30,7 @@ auto with_progress(const Invocation& call, Work work) {
 bool run_sync(const Invocation& call) {
   const Project project = call.project();
   const Report<TableResult> report = with_progress(
-      call, [&] { return sync(project, sync_options(call.arguments), call.control); });
+      call, [&] { return journal_for(call, project).sync(project, sync_options(call.arguments)); });
   const bool ok = call.show(report);
   const auto first_load = std::ranges::max_element(report.tables, {}, [](const TableResult& table) {
     return table.ok() && table.method == "first load" ? table.rows : -1;
@@ -42,8 +43,9 @@ bool run_sync(const Invocation& call) {
 }
 
 bool run_check(const Invocation& call) {
-  const std::vector<Finding> findings =
-      with_progress(call, [&] { return check(call.project(), call.control); });
+  const Project project = call.project();
+  std::vector<Finding> findings = with_progress(call, [&] { return check(project, call.control); });
+  check_unattended(call, project, findings);
   if (call.wants_json()) {
     call.out().line(as_json(findings));
   } else {
@@ -64,9 +66,10 @@ Project Invocation::project() const {
     const bool reads_warehouse = command == Command::Query || command == Command::Status;
     const std::string no_file =
         reads_warehouse ? ", or a warehouse with --to URL" : ", or a source with --from URL";
-    throw Error::usage("there is no martsync.yaml in this folder",
-                       "Make one with martsync init URL, or name one with -c FILE" +
-                           (command == Command::Rollback ? "" : no_file) + ".");
+    throw Error::usage(
+        "there is no martsync.yaml in this folder",
+        "Make one with martsync init URL, or name one with -c FILE" +
+            (command == Command::Rollback || command == Command::Serve ? "" : no_file) + ".");
   }
   return Project::load(arguments.project_file());
 }
@@ -90,9 +93,18 @@ bool run_command(const Invocation& call) {
     case Command::Sync:
       return run_sync(call);
     case Command::Verify:
-      return show([&] { return verify(call.project(), verify_options(arguments), call.control); });
+      return show([&] {
+        const Project project = call.project();
+        return journal_for(call, project).verify(project, verify_options(arguments));
+      });
     case Command::Rollback:
-      return show([&] { return rollback(call.project(), arguments.names.front(), call.control); });
+      return show([&] {
+        const Project project = call.project();
+        return journal_for(call, project).rollback(project, arguments.names.front());
+      });
+    case Command::Serve:
+      run_serve(call);
+      return true;
     case Command::Query:
       run_query(call);
       return true;

@@ -42,12 +42,12 @@ void refuse_own_files(const Project& project, const Arguments& arguments) {
   }
 }
 
-void write_result(const Invocation& call, const Url& warehouse, Format format, Output& output) {
+void write_result(const Invocation& call, const Project& project, Format format, Output& output) {
   const std::unique_ptr<QueryWriter> writer = format == Format::Csv
                                                   ? csv_writer(output, call.arguments.verbatim)
                                               : format == Format::Json ? json_writer(output)
                                                                        : text_writer(output);
-  query(warehouse, call.arguments.sql, *writer, call.control);
+  query(project, call.arguments.sql, *writer, call.control);
   writer->finish();
 }
 
@@ -57,7 +57,7 @@ void run_query(const Invocation& call) {
   const Arguments& arguments = call.arguments;
   const Project project = call.project();
   if (arguments.output.empty() || arguments.output == "-" || arguments.output == "/dev/stdout") {
-    write_result(call, project.warehouse, arguments.format, call.out());
+    write_result(call, project, arguments.format, call.out());
     return;
   }
   refuse_own_files(project, arguments);
@@ -65,11 +65,11 @@ void run_query(const Invocation& call) {
   OutputFile file(arguments.output);
   const bool is_device = file.draft().empty();
   if (format) {
-    write_result(call, project.warehouse, *format, file.output());
+    write_result(call, project, *format, file.output());
   } else if (is_device) {
     throw Error::usage("Parquet needs an ordinary file, and " + arguments.output + " is not one");
   } else {
-    query_to_parquet(project.warehouse, arguments.sql, file.draft(), call.control);
+    query_to_parquet(project, arguments.sql, file.draft(), call.control);
   }
   file.commit();
   if (is_device) {

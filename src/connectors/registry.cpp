@@ -57,4 +57,9 @@ std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options) {
                      "Use DuckDB, PostgreSQL or SQL Server.");
 }
 
+std::unique_ptr<Warehouse> open_as_guest(const WarehouseOptions& options,
+                                         std::function<void(const GuestQuery&)> ask) {
+  return duckdb::open_warehouse(options, std::move(ask));
+}
+
 }  // namespace martsync

@@ -48,10 +48,10 @@ Report<TableStatus> status(const Project& project, Control& control);
 std::vector<Finding> check(const Project& project, Control& control);
 
 /// Runs one statement on the warehouse, read-only.
-void query(const Url& warehouse, const std::string& sql, TextSink& sink, Control& control);
+void query(const Project& project, const std::string& sql, TextSink& sink, Control& control);
 
 /// Writes the result of a SELECT to a Parquet file.
-void query_to_parquet(const Url& warehouse, const std::string& sql,
+void query_to_parquet(const Project& project, const std::string& sql,
                       const std::filesystem::path& file, Control& control);
 
 }  // namespace martsync

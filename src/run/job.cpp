@@ -22,6 +22,9 @@ std::optional<Error> Job::failure() const {
         "Look at its where, its sql, its hooks, the conditions of its masks, and the warehouse "
         "table's constraints.";
   }
+  if (found->step.empty()) {
+    found->step = !load ? "plan" : error ? "stage" : "publish";
+  }
   return found->about(request.name);
 }
 

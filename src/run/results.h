@@ -8,6 +8,7 @@
 
 #include "data/error.h"
 #include "data/event.h"
+#include "data/instant.h"
 #include "data/names.h"
 
 namespace martsync {
@@ -62,12 +63,22 @@ struct TableResult : TableApproach {
 };
 
 struct TableStatus : TableReport {
-  std::string state;  ///< "ok", "failed", "never synced" or "no longer synced".
+  std::string state;  ///< "ok", "stale", "failed", "never synced" or "no longer synced".
   std::optional<std::int64_t> rows;
   std::optional<std::string> last_success;  ///< ISO 8601 in UTC.
   std::optional<double> lag_seconds;        ///< The age of the source instant that the copy shows.
   std::optional<std::string> last_error;
   std::optional<std::int64_t> log_bytes;  ///< As in TableResult, if the source answers.
+
+  std::string source{};
+  std::optional<Instant> synced_at{};
+  std::optional<std::chrono::milliseconds> freshness{};
+  std::vector<std::string> owners{};
+
+  /// When it gets, or got, older than its freshness. Never for a table that is not synced.
+  [[nodiscard]] std::optional<Instant> stale_at() const {
+    return synced_at && freshness ? std::optional(*synced_at + *freshness) : std::nullopt;
+  }
 };
 
 struct TableVerdict : TableReport {

@@ -32,7 +32,7 @@ TableRequest find_copy(const Project& project, const States& states, const std::
 
 Report<TableResult> rollback(const Project& project, const std::string& name, Control& control) {
   const Stopwatch stopwatch;
-  const std::unique_ptr<Warehouse> warehouse =
+  const std::shared_ptr<Warehouse> warehouse =
       connect_warehouse(project, WarehouseOptions::Access::Write, control);
   TableRequest request = find_copy(project, StateStore(*warehouse).read(), name);
   request.settings.before.clear();

@@ -4,6 +4,7 @@
 
 #include "run/retry.h"
 #include "run/selection.h"
+#include "run/shared_warehouse.h"
 #include "run/source_view.h"
 #include "run/validation.h"
 #include "state/store.h"
@@ -49,6 +50,9 @@ Run::Run(const Project& project, std::vector<std::string> names, WarehouseOption
       if (survey.failure && survey.failure->cause != Error::Cause::Failure) {
         throw survey.failure->about(source.name);
       }
+      if (survey.failure) {
+        survey.failure->step = "connect";
+      }
     }
   }
   if (std::ranges::any_of(surveys_, [](const Survey& survey) { return !survey.failure; })) {
@@ -65,8 +69,10 @@ std::vector<Error> Run::for_each_source(const std::function<void(Survey&, bool)>
           with_retries(survey.settings->retry, survey.settings->name, control_, [&](bool last) {
             if (std::exchange(again, true)) {
               warehouse_.reset();
-              warehouse_ = open_warehouse(
-                  {project_.warehouse, access_, project_.staging, control_.cancellation});
+              if (control_.shared != nullptr) {
+                control_.shared->renew();
+              }
+              warehouse_ = borrow_warehouse(project_, access_, control_);
               connect(survey);
               select();
             }
@@ -173,16 +179,17 @@ void Run::choose() {
   }
 }
 
-std::unique_ptr<Warehouse> connect_warehouse(const Project& project,
+std::shared_ptr<Warehouse> connect_warehouse(const Project& project,
                                              WarehouseOptions::Access access, Control& control) {
-  std::unique_ptr<Warehouse> warehouse;
+  std::shared_ptr<Warehouse> warehouse;
   const RetrySettings retry =
       project.sources.empty() ? RetrySettings{} : project.sources.front().retry;
   if (const std::optional<Error> failure = with_retries(retry, "warehouse", control, [&](bool) {
-        warehouse =
-            open_warehouse({project.warehouse, access, project.staging, control.cancellation});
+        warehouse = borrow_warehouse(project, access, control);
       })) {
-    throw failure->about("warehouse");
+    Error error = failure->about("warehouse");
+    error.step = "connect";
+    throw error;
   }
   return warehouse;
 }

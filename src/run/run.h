@@ -56,11 +56,11 @@ class Run {
   WarehouseOptions::Access access_;
   Control& control_;
   std::vector<Survey> surveys_;
-  std::unique_ptr<Warehouse> warehouse_;
+  std::shared_ptr<Warehouse> warehouse_;
 };
 
-/// With the retries that a source has by default.
-std::unique_ptr<Warehouse> connect_warehouse(const Project& project,
+/// With the retries that a source has by default. The handle may be shared: see SharedWarehouse.
+std::shared_ptr<Warehouse> connect_warehouse(const Project& project,
                                              WarehouseOptions::Access access, Control& control);
 
 }  // namespace martsync

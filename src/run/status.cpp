@@ -1,6 +1,9 @@
+#include "run/status.h"
+
 #include <algorithm>
 #include <set>
 
+#include "data/figures.h"
 #include "run/commands.h"
 #include "run/run.h"
 #include "run/selection.h"
@@ -26,14 +29,21 @@ bool is_still_synced(const Project& project, const TableState& state) {
 
 TableStatus status_of(const Project& project, const TableState& state, Instant at) {
   TableStatus status{{state.name, state.target.text()}, state.error ? "failed" : "ok"};
-  if (!is_still_synced(project, state)) {
+  status.source = state.source;
+  status.synced_at = state.synced_at;
+  if (is_still_synced(project, state)) {
+    const TableSettings settings = settings_of(project, state);
+    status.freshness = settings.freshness;
+    status.owners = settings.owners;
+  } else {
     status.state = "no longer synced";
   }
+  if (status.state == "ok" && status.stale_at().value_or(at) < at) {
+    status.state = "stale";
+  }
   if (state.synced_at) {
-    std::string iso = to_text(*state.synced_at).substr(0, sizeof "2000-01-01 00:00:00" - 1) + "Z";
-    std::ranges::replace(iso, ' ', 'T');
     status.rows = state.rows;
-    status.last_success = iso;
+    status.last_success = to_iso(*state.synced_at);
     status.lag_seconds =
         std::max(0.0, std::chrono::duration<double>(at - *state.synced_at).count());
   }
@@ -43,14 +53,20 @@ TableStatus status_of(const Project& project, const TableState& state, Instant a
 
 }  // namespace
 
-Report<TableStatus> status(const Project& project, Control& control) {
-  const Stopwatch stopwatch;
-  const States states =
-      StateStore(*connect_warehouse(project, WarehouseOptions::Access::Inspect, control)).read();
-  Report<TableStatus> report;
+TableSettings settings_of(const Project& project, const TableState& state) {
+  const auto source = std::ranges::find(project.sources, state.source, &SourceSettings::name);
+  if (state.definition && source != project.sources.end()) {
+    return make_request(project, *source, state).settings;
+  }
+  return project.settings_for({state.name});
+}
+
+std::vector<TableStatus> table_statuses(const Project& project, Warehouse& warehouse, Instant at) {
+  const States states = StateStore(warehouse).read();
+  std::vector<TableStatus> tables;
   std::set<std::string> known;
   for (const auto& [target, state] : states) {
-    report.tables.push_back(status_of(project, state, now()));
+    tables.push_back(status_of(project, state, at));
     known.insert(state.name);
     if (state.definition) {
       known.insert(state.source + "." + state.definition->source_table.text());
@@ -60,10 +76,18 @@ Report<TableStatus> status(const Project& project, Control& control) {
     const std::string& name = entry.pattern.text;
     if (!is_glob(name) && known.insert(name).second) {
       const std::optional<TableName> as = project.settings_for({name}).as;
-      report.tables.push_back({{name, as ? as->text() : name}, "never synced"});
+      tables.push_back({{name, as ? as->text() : name}, "never synced"});
     }
   }
-  std::ranges::stable_sort(report.tables, {}, &TableStatus::name);
+  std::ranges::stable_sort(tables, {}, &TableStatus::name);
+  return tables;
+}
+
+Report<TableStatus> status(const Project& project, Control& control) {
+  const Stopwatch stopwatch;
+  Report<TableStatus> report;
+  report.tables = table_statuses(
+      project, *connect_warehouse(project, WarehouseOptions::Access::Inspect, control), now());
   report.seconds = stopwatch.seconds();
   return report;
 }

@@ -3,6 +3,7 @@
 
 #include "run/commands.h"
 #include "run/retry.h"
+#include "run/shared_warehouse.h"
 #include "run/source_sync.h"
 
 namespace martsync {
@@ -66,25 +67,17 @@ std::vector<TableState> failed_tables(Run& run, const std::vector<TableResult>& 
 void record_failures(Run& run, const Report<TableResult>& report) {
   // A source that never answered is no reason to create a warehouse.
   if (!run.has_warehouse()) {
-    const Project& project = run.project();
-    const std::unique_ptr<Warehouse> warehouse =
-        open_warehouse({project.warehouse, WarehouseOptions::Access::Inspect, project.staging,
-                        run.control().cancellation});
+    const std::shared_ptr<Warehouse> warehouse =
+        borrow_warehouse(run.project(), WarehouseOptions::Access::Inspect, run.control());
     if (StateStore(*warehouse).read().empty()) {
       return;
     }
   }
   StateStore store(run.warehouse());
   const std::vector<TableState> failed = failed_tables(run, report.tables, store.read());
-  std::vector<StateStore::Entry> entries;
-  entries.reserve(failed.size());
-  for (const TableState& state : failed) {
-    entries.push_back({state.name, {"error", state.error.value_or("")}});
-  }
   const Lease<Session> session = run.warehouse().session();
   Transaction transaction(*session);
   store.save_errors(*session, failed);
-  store.log(*session, now(), entries);
   transaction.commit();
 }
 

@@ -3,6 +3,7 @@
 #include "data/failpoint.h"
 #include "load/cleaning.h"
 #include "load/lake.h"
+#include "run/shared_warehouse.h"
 
 namespace martsync {
 namespace {
@@ -22,7 +23,8 @@ Workbench::Workbench(const Project& project, Warehouse& warehouse,
                      const std::optional<std::vector<TableName>>& locked, std::size_t threads,
                      Control& control)
     : owner(locked ? warehouse.lock(*locked) : nullptr),
-      store(warehouse),
+      shared(control.shared),
+      store(warehouse, &control.run_id),
       states(store.read()),
       stored(warehouse),
       workers(threads),
@@ -67,7 +69,8 @@ void Workbench::erase_old_values(const std::vector<TableName>& targets) {
     state.definition.value().must_erase = false;
     states.at(state.target) = state;
   }
-  context.warehouse.erase_old_values(tables);
+  const auto erase = [&] { context.warehouse.erase_old_values(tables); };
+  shared != nullptr ? shared->alone(erase) : erase();
   const Lease<Session> session = context.warehouse.session();
   Transaction transaction(*session);
   store.save(*session, erased);

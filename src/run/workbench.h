@@ -21,6 +21,7 @@ struct Workbench {
 
   /// Holds the locks, and publishes: so a run that has lost its locks cannot.
   std::unique_ptr<Session> owner;
+  SharedWarehouse* shared;  ///< May be null.
   StateStore store;
   States states;
   StoredTables stored;

@@ -5,38 +5,22 @@
 #include <span>
 
 #include "data/sql_text.h"
+#include "state/format.h"
 
 namespace martsync {
 namespace {
 
-constexpr int format_version = 1;
 constexpr const char* state_columns =
     "id, target_schema, target_name, name, source, definition, source_position, row_count, "
     "source_row_count, synced_at, error";
-
-/// Sends `rows` in statements of a size that every engine takes.
-void insert(Session& session, const std::string& into, const std::vector<std::string>& rows) {
-  constexpr std::size_t at_once = 500;
-  for (std::size_t first = 0; first < rows.size(); first += at_once) {
-    const std::span some = std::span(rows).subspan(first, std::min(at_once, rows.size() - first));
-    session.execute("insert into " + into + " values " + join(some));
-  }
-}
 
 }  // namespace
 
 States StateStore::read() {
   const Lease<Session> session = warehouse_.session();
   States states;
-  if (!exists(*session)) {
+  if (version(*session) == 0) {
     return states;
-  }
-  if (const std::int64_t version = session->count("select max(version) from " + table("format"));
-      version != format_version) {
-    throw Error(
-        fmt::format("the warehouse has format version {}, and this martsync knows only version {}",
-                    version, format_version),
-        "A newer martsync wrote it: upgrade this one. Nothing was changed.");
   }
   for (const TextRow& row :
        session->fetch(fmt::format("select {} from {}", state_columns, table("tables")))) {
@@ -57,31 +41,30 @@ States StateStore::read() {
   return states;
 }
 
+int StateStore::version(Session& session) {
+  if (!is_current_ && session.has_table({state_schema, "format"})) {
+    const std::int64_t found = session.count("select max(version) from " + table("format"));
+    if (found < 1 || found > format_version) {
+      throw Error(
+          fmt::format("the warehouse has format version {}, and this martsync knows none after {}",
+                      found, format_version),
+          "A newer martsync wrote it: upgrade this one. Nothing was changed.");
+    }
+    is_current_ = found == format_version;
+    return static_cast<int>(found);
+  }
+  return is_current_ ? format_version : 0;
+}
+
 void StateStore::create() {
-  if (exists(*warehouse_.session())) {
+  if (version(*warehouse_.session()) == format_version) {
     return;
   }
   warehouse_.create_schemas({state_schema}, true);
   warehouse_.set_up([&](Session& session) {
-    if (exists(session)) {
-      return;
+    if (const int found = version(session); found < format_version) {
+      migrate(warehouse_, session, found);
     }
-    const auto type = [&](Kind kind) { return dialect_.type({"", {kind}}); };
-    session.execute(fmt::format(
-        "create table {format} (version {number} not null); "
-        "insert into {format} values ({version}); "
-        "create table {tables} (id {text} not null, target_schema {text} not null, "
-        "target_name {text} not null, name {text} not null, source {text} not null, definition "
-        "{text}, "
-        "source_position {text}, row_count {number}, source_row_count {number}, synced_at {time}, "
-        "error {text}); "
-        "create table {events} (happened_at {time} not null, name {text} not null, kind {text} not "
-        "null, "
-        "message {text} not null)",
-        fmt::arg("format", table("format")), fmt::arg("tables", table("tables")),
-        fmt::arg("events", table("events")), fmt::arg("version", format_version),
-        fmt::arg("text", type(Kind::Text)), fmt::arg("number", type(Kind::Int64)),
-        fmt::arg("time", type(Kind::TimestampTz))));
   });
 }
 
@@ -137,14 +120,18 @@ void StateStore::save_errors(Session& session, const std::vector<TableState>& st
 }
 
 void StateStore::log(Session& session, Instant at, const std::vector<Entry>& entries) {
+  const std::int64_t run = run_id_ == nullptr ? 0 : run_id_->load();
   std::vector<std::string> rows;
   rows.reserve(entries.size());
   for (const Entry& entry : entries) {
-    rows.push_back(fmt::format("({}, {}, {}, {})", instant(at), dialect_.literal(entry.table),
-                               dialect_.literal(entry.event.kind),
-                               dialect_.literal(entry.event.message)));
+    rows.push_back(fmt::format("({}, {}, {}, {}, {}, {}, {})", instant(at),
+                               dialect_.literal(entry.table), dialect_.literal(entry.event.kind),
+                               dialect_.literal(entry.event.message),
+                               run == 0 ? "null" : std::to_string(run), text_or_null(entry.step),
+                               text_or_null(entry.code)));
   }
-  insert(session, table("events"), rows);
+  insert(session, table("events") + " (happened_at, name, kind, message, run_id, step, code)",
+         rows);
 }
 
 void StateStore::log(Session& session, Instant at, const std::string& table_name,
@@ -162,6 +149,15 @@ void StateStore::forget_errors(Session& session, const std::string& table_name) 
                               dialect_.literal(table_name)));
 }
 
+void StateStore::insert(Session& session, const std::string& into,
+                        const std::vector<std::string>& rows) {
+  constexpr std::size_t at_once = 500;
+  for (std::size_t first = 0; first < rows.size(); first += at_once) {
+    const std::span some = std::span(rows).subspan(first, std::min(at_once, rows.size() - first));
+    session.execute("insert into " + into + " values " + join(some));
+  }
+}
+
 std::string StateStore::table(const std::string& name) const {
   return dialect_.table({state_schema, name});
 }
@@ -175,6 +171,8 @@ std::string StateStore::instant(const std::optional<Instant>& at) const {
                      dialect_.type({"", {Kind::TimestampTz}}));
 }
 
-bool StateStore::exists(Session& session) { return session.has_table({state_schema, "format"}); }
+std::string StateStore::text_or_null(const std::string& text) const {
+  return text.empty() ? "null" : dialect_.literal(text);
+}
 
 }  // namespace martsync

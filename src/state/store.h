@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -20,14 +21,20 @@ class StateStore {
   struct Entry {
     std::string table;
     Event event;
+    std::string step{};  ///< These two are of an error.
+    std::string code{};
   };
 
-  explicit StateStore(Warehouse& warehouse)
-      : warehouse_(warehouse), dialect_(warehouse.dialect()) {}
+  /// Events are logged under the run that `run_id` names at the time.
+  explicit StateStore(Warehouse& warehouse, const std::atomic<std::int64_t>* run_id = nullptr)
+      : warehouse_(warehouse), dialect_(warehouse.dialect()), run_id_(run_id) {}
+
+  /// 0 where martsync has not been. Throws for a format that this release does not know.
+  int version(Session& session);
 
   /// Empty where martsync has not been. Throws for a format that this release does not know.
   States read();
-  /// Creates the tables where they are missing.
+  /// Creates the tables where they are missing, and brings an older format up to date.
   void create();
 
   void save(Session& session, const std::vector<TableState>& states);
@@ -43,14 +50,21 @@ class StateStore {
   /// Errors may have quoted values that are masked from now on.
   void forget_errors(Session& session, const std::string& table_name);
 
- private:
+  /// SQL for one of martsync's own tables, and for values.
   [[nodiscard]] std::string table(const std::string& name) const;
-  [[nodiscard]] std::string id(const TableName& target) const;
   [[nodiscard]] std::string instant(const std::optional<Instant>& at) const;
-  bool exists(Session& session);
+  [[nodiscard]] std::string text_or_null(const std::string& text) const;
+  /// Sends `rows` in statements of a size that every engine takes.
+  static void insert(Session& session, const std::string& into,
+                     const std::vector<std::string>& rows);
+
+ private:
+  [[nodiscard]] std::string id(const TableName& target) const;
 
   Warehouse& warehouse_;
   const Dialect& dialect_;
+  const std::atomic<std::int64_t>* run_id_;
+  bool is_current_ = false;
 };
 
 }  // namespace martsync

@@ -39,7 +39,7 @@ def test_runs_that_overlap_take_turns_and_apply_a_change_once(project):
 
 
 def test_state_of_a_newer_format_is_refused(project, warehouse):
-    assert warehouse.value("select version from martsync.format") == 1
+    assert warehouse.value("select version from martsync.format") == 2
     warehouse.sql("update martsync.format set version = 999")
     before = project.copy("orders")
 

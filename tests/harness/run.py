@@ -103,6 +103,9 @@ class Run:
     def has_ended(self):
         return self._process.poll() is not None
 
+    def stderr_so_far(self):
+        return os.pread(self._err.fileno(), 1 << 24, 0).decode(errors="replace")
+
     def send(self, number):
         """Returns once the process has taken the signal."""
         self._process.send_signal(number)

@@ -17,12 +17,12 @@ using Access = WarehouseOptions::Access;
 /// Where DuckDB itself would spill for this file.
 fs::path spill_folder(const WarehouseOptions& options) { return options.url.address + ".tmp"; }
 
-bool in_memory(const WarehouseOptions& options) { return options.url.address == ":memory:"; }
+bool in_memory(const WarehouseOptions& options) { return options.url.is_in_memory(); }
 
 template <typename Options>
 void attach_when_free(engine::Connection& connection, const Options& options,
-                      const std::string& statement) {
-  const auto deadline = std::chrono::steady_clock::now() + lock_wait();
+                      const std::string& statement, bool waits = true) {
+  const auto deadline = std::chrono::steady_clock::now() + (waits ? 1 : 0) * lock_wait();
   for (;; options.cancellation.sleep(std::chrono::milliseconds(50))) {
     try {
       connection.execute(statement);
@@ -34,9 +34,11 @@ void attach_when_free(engine::Connection& connection, const Options& options,
       }
       if (std::chrono::steady_clock::now() >= deadline) {
         const std::string rest = error.message.substr(holder + sizeof "Conflicting");
-        throw Error(options.url.shown + " is in use: its " + rest.substr(0, rest.find(". ")),
-                    "A DuckDB file has one owner at a time. Wait for that program or close it, "
-                    "then run again.");
+        Error in_use(options.url.shown + " is in use: its " + rest.substr(0, rest.find(". ")),
+                     "A DuckDB file has one owner at a time. Wait for that program or close it, "
+                     "then run again.");
+        in_use.code = "locked";
+        throw in_use;
       }
     }
   }
@@ -99,7 +101,8 @@ void attach(engine::Connection& connection, const WarehouseOptions& options,
     }
     attach_when_free(connection, options,
                      fmt::format("attach {} as {} (type duckdb{})", quote_text(file.string()),
-                                 quote_name(alias), writes ? "" : ", read_only"));
+                                 quote_name(alias), writes ? "" : ", read_only"),
+                     options.waits);
     if (writes) {
       remove_leftovers(options);
       spill = spill_folder(options);

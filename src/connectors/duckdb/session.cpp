@@ -4,8 +4,12 @@
 
 namespace martsync::duckdb {
 
-DuckDbSession::DuckDbSession(engine::Database& database, const Dialect& dialect)
-    : database_(database), dialect_(dialect), connection_(database) {
+DuckDbSession::DuckDbSession(engine::Database& database, const Dialect& dialect,
+                             std::function<void()> committed)
+    : database_(database),
+      dialect_(dialect),
+      committed_(std::move(committed)),
+      connection_(database) {
   connection_.execute(fmt::format("use {}", catalog));
 }
 
@@ -54,6 +58,7 @@ void DuckDbSession::commit() {
     execute("explain " + create);
   }
   execute("commit");
+  committed_();
   for (const std::string& create : indexes) {
     execute(create);
   }

@@ -7,7 +7,9 @@ namespace martsync::duckdb {
 
 class DuckDbSession final : public Session {
  public:
-  DuckDbSession(engine::Database& database, const Dialect& dialect);
+  /// `committed` is called after each commit.
+  DuckDbSession(
+      engine::Database& database, const Dialect& dialect, std::function<void()> committed = [] {});
 
   std::int64_t execute(const std::string& sql) override { return connection_.execute(sql); }
   void execute_within(const std::string& sql) override { connection_.execute_within(sql); }
@@ -29,6 +31,7 @@ class DuckDbSession final : public Session {
  private:
   engine::Database& database_;
   const Dialect& dialect_;
+  std::function<void()> committed_;
   engine::Connection connection_;
   std::vector<std::string> indexes_set_aside_;  ///< The statements that create them.
 };

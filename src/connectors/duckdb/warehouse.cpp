@@ -8,6 +8,7 @@
 
 #include "connectors/duckdb/dialect.h"
 #include "connectors/duckdb/file.h"
+#include "connectors/duckdb/guest.h"
 #include "connectors/duckdb/session.h"
 
 namespace martsync::duckdb {
@@ -30,12 +31,21 @@ class QueryRows final : public Rows {
 
 class DuckDbWarehouse final : public Warehouse {
  public:
-  explicit DuckDbWarehouse(WarehouseOptions options)
+  /// With `ask`, another process has the database, and this one attaches nothing.
+  explicit DuckDbWarehouse(WarehouseOptions options, AskHolder ask = {})
       : options_(std::move(options)),
+        ask_(std::move(ask)),
         database_(options_.cancellation),
         sessions_(std::numeric_limits<std::size_t>::max(), [this] { return open_session(); }) {
+    if (ask_) {
+      return;
+    }
     engine::Connection connection(database_);
     attach(connection, options_, catalog);
+    if (options_.url.is_in_memory()) {
+      // Its tables count against the limit, and would spill.
+      database_.allow_memory(sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE));
+    }
   }
 
   [[nodiscard]] const Abilities& abilities() const override {
@@ -63,7 +73,8 @@ class DuckDbWarehouse final : public Warehouse {
 
   // Owning the file is the lock.
   std::unique_ptr<Session> lock(const std::vector<TableName>& /*tables*/) override {
-    std::unique_ptr<Session> owner = open_session();
+    std::unique_ptr<Session> owner =
+        std::make_unique<DuckDbSession>(database_, dialect_, [this] { after_publishing(); });
     for (const TextRow& row : owner->fetch(fmt::format(
              "select schema_name, table_name from duckdb_tables() where database_name = '{}' "
              "and starts_with(table_name, '{}')",
@@ -105,6 +116,7 @@ class DuckDbWarehouse final : public Warehouse {
     }
   }
   void expect_deletes(std::int64_t table_rows, std::int64_t rows) override {
+    tidy_once_long_open();
     // DuckDB notes a delete in 8 bytes for each row of its vector, which it cannot spill. To run
     // out of memory there leaves rows marked, and the next attempt fails on them.
     constexpr std::int64_t for_the_rest = 72 << 20;
@@ -150,19 +162,39 @@ class DuckDbWarehouse final : public Warehouse {
       const std::map<std::string, std::vector<std::string>>& grants) override;
 
   void query(const std::string& sql, TextSink& sink) override {
+    if (ask_) {
+      ask_({sql, &sink});
+      return;
+    }
     with_users_names([&](engine::Connection& connection) { connection.print(sql, sink); });
   }
   void query_to_parquet(const std::string& sql, const std::string& file) override {
-    with_users_names([&](engine::Connection& connection) {
-      connection.execute(
-          fmt::format("copy (from query({})) to {} (format parquet, use_tmp_file false)",
-                      quote_text(sql), quote_text(file)));
-    });
+    if (ask_) {
+      ask_({sql, nullptr, file});
+      return;
+    }
+    with_users_names(
+        [&](engine::Connection& connection) { connection.execute(copy_to_parquet(sql, file)); });
+  }
+  void query_for_guest(const GuestQuery& query) override {
+    run_for_guest(database_, own_name(options_.url), query);
   }
 
  private:
   std::unique_ptr<Session> open_session() {
-    return std::make_unique<DuckDbSession>(database_, dialect_);
+    return ask_ ? guest_session(ask_) : std::make_unique<DuckDbSession>(database_, dialect_);
+  }
+  void after_publishing() {
+    delete_bytes_ = 0;
+    ++publications_;
+  }
+  /// What one run may put off, a warehouse that stays open for many may not.
+  void tidy_once_long_open() {
+    constexpr std::int64_t many = 16;
+    if (publications_ >= many && !long_open_.exchange(true)) {
+      session()->execute("reset global max_vacuum_tasks");
+      compress_text(true);
+    }
   }
   /// To merge a table's last row groups is to rewrite them, however few rows are new, and to train
   /// FSST costs a millisecond for each column of text. So only every so many runs do either.
@@ -189,11 +221,14 @@ class DuckDbWarehouse final : public Warehouse {
   void with_users_names(const std::function<void(engine::Connection&)>& run);
 
   WarehouseOptions options_;
+  AskHolder ask_;
   DuckDbDialect dialect_;
   engine::Database database_;
   Pool<Session> sessions_;
   std::atomic<int> names_made_{0};
-  std::atomic<std::int64_t> delete_bytes_{0};
+  std::atomic<std::int64_t> delete_bytes_{0};  ///< For the next transaction that publishes.
+  std::atomic<std::int64_t> publications_{0};
+  std::atomic<bool> long_open_{false};
   std::once_flag tidying_planned_;
   std::atomic<bool> compresses_text_{true};
 };
@@ -240,7 +275,7 @@ std::vector<Finding> DuckDbWarehouse::check(
     const std::vector<std::string>& /*schemas*/,
     const std::map<std::string, std::vector<std::string>>& /*grants*/) {
   const std::string version = fmt::format("DuckDB {}", duckdb_library_version());
-  if (options_.url.address == ":memory:") {
+  if (options_.url.is_in_memory()) {
     return {{"warehouse", true, version + ", in memory"}};
   }
   const std::filesystem::path file = options_.url.address;
@@ -282,8 +317,8 @@ void DuckDbWarehouse::with_users_names(const std::function<void(engine::Connecti
 
 }  // namespace
 
-std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options) {
-  return std::make_unique<DuckDbWarehouse>(options);
+std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options, AskHolder ask) {
+  return std::make_unique<DuckDbWarehouse>(options, std::move(ask));
 }
 
 }  // namespace martsync::duckdb

@@ -4,6 +4,7 @@
 
 namespace martsync::duckdb {
 
-std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options);
+std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options,
+                                          std::function<void(const GuestQuery&)> ask = {});
 
 }  // namespace martsync::duckdb
