@@ -27,6 +27,7 @@ def assert_follows(project, changed):
     synced = [name for name, table in report.tables.items() if table.status == "synced"]
     assert sorted(synced) == [f"shop.{table}" for table in changed]
     assert {table.status for table in project.sync().tables.values()} == {"unchanged"}
+    project.report("verify")
 
 
 @pytest.mark.sources("postgres")
@@ -134,7 +135,6 @@ def follow_changes_to_chinook(project, source):
         update PlaylistTrack set PlaylistId = 2 where PlaylistId = 18;
         update Track set Composer = null, Name = lower(Name) where AlbumId = 1""")
     assert_follows(project, ["Artist", "Invoice", "InvoiceLine", "PlaylistTrack", "Track"])
-    project.report("verify")
 
 
 @pytest.mark.sources("sqlserver")
@@ -156,6 +156,7 @@ def test_chinook_through_odbc_arrives_and_follows_changes(project, source):
 
 
 @pytest.mark.sources("mysql")
+@pytest.mark.warehouses("duckdb", "postgres", "sqlserver")
 def test_chinook_on_mysql_arrives_and_follows_changes(project, source):
     # The script begins by making a database of its own.
     script = (DATA / "chinook/Chinook_MySql.sql").read_text()
