@@ -21,14 +21,18 @@ bool source_has(const Survey& survey, const TableName& table) {
 
 void rename_copy(Workbench& bench, const TableState& former, const TableRequest& request,
                  const Event& event) {
-  const std::unique_ptr<Session> owner = bench.context.warehouse.lock({former.target});
+  // Where letter case does not count, the lock on the new name may be the one on the old.
+  const Dialect& dialect = bench.context.dialect;
+  const bool is_held =
+      dialect.folded(former.target.text()) == dialect.folded(request.target.text());
+  const std::unique_ptr<Session> owner =
+      bench.context.warehouse.lock(is_held ? std::vector<TableName>{} : std::vector{former.target});
   TableState state = former;
   state.target = request.target;
   Transaction transaction(*owner);
-  owner->execute(bench.context.dialect.rename_table(former.target, request.target.name));
+  owner->execute(dialect.rename_table(former.target, request.target.name));
   if (former.definition.value().has_history && bench.stored.find(history_of(former.target))) {
-    owner->execute(
-        bench.context.dialect.rename_table(history_of(former.target), request.history().name));
+    owner->execute(dialect.rename_table(history_of(former.target), request.history().name));
   }
   bench.store.forget(*owner, former.target);
   bench.store.save(*owner, {state});

@@ -93,8 +93,8 @@ def test_a_query_runs_at_the_source_and_its_result_is_kept_exact(project, source
 
 def test_naming_that_comes_later_renames_the_copy_and_its_history(project, source, warehouse):
     source.sql("""
-        create table "Notes" ("NoteID" integer primary key);
-        insert into "Notes" values (1)""")
+        create table "Notes" ("NoteID" integer primary key, "Body" text);
+        insert into "Notes" values (1, 'a')""")
     project.configure({"shop.*": {"history": True}})
     project.sync()
     project.configure({"shop.*": {"history": True}}, naming="snake_case")
@@ -103,4 +103,5 @@ def test_naming_that_comes_later_renames_the_copy_and_its_history(project, sourc
     project.sync()
 
     assert project.copies() == ["shop.notes", "shop.notes__history"]
-    assert warehouse.rows("select note_id from shop.notes__history") == [(1,)]
+    assert list(warehouse.columns("shop.notes")) == ["note_id", "body"]
+    assert warehouse.rows("select note_id, body from shop.notes__history") == [(1, "a")]

@@ -10,6 +10,8 @@
 namespace martsync::sqlserver {
 namespace {
 
+constexpr const char* stepping_stone = "_martsync_renamed";
+
 constexpr const char* any_text = "nvarchar(max)";
 
 std::string cast(const std::string& value, const std::string& type) {
@@ -206,11 +208,19 @@ std::string SqlServerDialect::add_column(const TableName& name, const std::strin
 
 std::string SqlServerDialect::rename_column(const TableName& name, const std::string& from,
                                             const std::string& to) const {
+  if (is_babelfish_ && folded(from) == folded(to)) {  // It finds the new name taken.
+    return rename_column(name, from, stepping_stone) + "; " +
+           rename_column(name, stepping_stone, to);
+  }
   return fmt::format("exec sp_rename {}, {}, 'COLUMN'",
                      name_as_text({name.schema, name.name, from}), literal(to));
 }
 
 std::string SqlServerDialect::rename_table(const TableName& name, const std::string& to) const {
+  if (is_babelfish_ && folded(name.name) == folded(to)) {  // It finds the new name taken.
+    return rename_table(name, stepping_stone) + "; " +
+           rename_table({name.schema, stepping_stone}, to);
+  }
   return fmt::format("exec sp_rename {}, {}, 'OBJECT'", name_as_text({name.schema, name.name}),
                      literal(to));
 }
