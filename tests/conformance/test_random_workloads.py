@@ -39,8 +39,17 @@ def oracle(project, source):
     return oracle
 
 
-def outcome(report):
-    return {name: (table.changes, table.rows) for name, table in report.tables.items()}
+def assert_alike(report, oracles, warehouse):
+    found, wanted = (
+        {name: (table.changes, table.rows) for name, table in it.tables.items()}
+        for it in (report, oracles)
+    )
+    if not warehouse.as_warehouse.tells_copies_apart:
+        # The ledger has no key, so the rows equal to one that goes are deleted and inserted again.
+        (inserted, updated, deleted), rows = found["shop.ledger"]
+        again = max(deleted - oracles["ledger"].deleted, 0)
+        found["shop.ledger"] = ((inserted - again, updated, deleted - again), rows)
+    assert found == wanted
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -71,13 +80,13 @@ def test_the_copy_is_always_one_instant_of_the_source(project, oracle, source, w
             bank.trade()
             report = project.sync()
             assert report["accounts"].method == source.as_source.repeat_method
-            assert outcome(report) == outcome(oracle.sync())
+            assert_alike(report, oracle.sync(), warehouse)
             project.assert_exact()
 
         for writer in bank.writers:
             writer.end("commit")
 
-    assert outcome(project.sync()) == outcome(oracle.sync())
+    assert_alike(project.sync(), oracle.sync(), warehouse)
     assert project.copies() == ["shop.accounts", "shop.ledger"]
     project.assert_exact()
     oracle.assert_exact()

@@ -29,6 +29,7 @@ class WarehouseTraits:
     folds_case: bool  # Whether names that differ only in letter case collide.
     keeps_zero_sign: bool  # Whether 0.0 and -0.0 in neighbouring rows stay distinct.
     creates_keys: bool  # Whether a copy gets a primary key.
+    tells_copies_apart: bool  # Whether one of several equal rows can be deleted alone.
     retypes_under_views: bool  # Whether a column that a view reads can get another type.
     row_version: str  # An expression whose value changes when a row is written.
 

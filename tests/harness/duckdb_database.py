@@ -29,6 +29,7 @@ class DuckdbDatabase(Database):
         folds_case=True,
         keeps_zero_sign=False,  # Its run-length and constant compression take them for one value.
         creates_keys=False,
+        tells_copies_apart=True,
         retypes_under_views=True,
         row_version="rowid",
     )

@@ -74,6 +74,7 @@ class PostgresDatabase(Database):
         folds_case=False,
         keeps_zero_sign=True,
         creates_keys=True,
+        tells_copies_apart=True,
         retypes_under_views=True,
         row_version="ctid::text || xmin::text",
     )

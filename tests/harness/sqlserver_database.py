@@ -100,6 +100,7 @@ class SqlServerDatabase(Database):
             folds_case=True,
             keeps_zero_sign=False,
             creates_keys=False,  # It gets a clustered index.
+            tells_copies_apart=False,
             retypes_under_views=not babelfish,
             row_version="concat(ctid, xmin)" if babelfish else "%%physloc%%",
         )
