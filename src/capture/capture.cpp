@@ -22,8 +22,13 @@ void decode_if_plain(Column& column) {
 }  // namespace
 
 Capture::Capture(LoadContext& context, Snapshot& snapshot, TableLoad& load,
-                 const ReadCounter& counter)
-    : context_(context), snapshot_(snapshot), load_(load), plan_(load.plan), counter_(counter) {}
+                 const ReadCounter& counter, Feeding* feeding)
+    : context_(context),
+      snapshot_(snapshot),
+      load_(load),
+      plan_(load.plan),
+      counter_(counter),
+      feeding_(feeding) {}
 
 Scan Capture::all_rows() {
   set_position();
@@ -39,9 +44,10 @@ Method Capture::find_changes(const Method& method) {
     load_.plan.events.push_back({"heal", damage + "; it is compared with the source"});
     return damage;
   };
-  if (const std::string damage = find_history_damage(method); !damage.empty()) {
+  const bool is_brief = feeding_ != nullptr && feeding_->is_brief;
+  if (const std::string damage = is_brief ? "" : find_history_damage(method); !damage.empty()) {
     used = {Way::Compare, heal(damage)};
-  } else if (method.way == Way::Auto || method.way == Way::Cursor) {
+  } else if (method.way == Way::Auto || method.way == Way::Cursor || method.is_fed()) {
     // The copy is taken to be as it was left. Reading its keys shows whether it is, or a count
     // does.
     const std::int64_t left = plan_.before.value().rows;
@@ -49,13 +55,16 @@ Method Capture::find_changes(const Method& method) {
     std::string why;
     if (method.way == Way::Cursor) {
       why = by_cursor();
+    } else if (method.is_fed()) {
+      why = by_feed();
+      why = feeding_->changes->heals() ? heal(why) : why;
     } else if (RowHasher* hasher = snapshot_.hasher()) {
       why = by_source_hashes(*hasher);
       hashed_in_vain = !why.empty();
     } else {
       why = by_tracking();
     }
-    if (live_rows() != left) {
+    if (!is_brief && live_rows() != left) {
       why = heal(fmt::format("the copy has {} rows, where the last run left {}",
                              with_commas(live_rows()), with_commas(left)));
     }
@@ -64,6 +73,7 @@ Method Capture::find_changes(const Method& method) {
       return method;
     }
     load_.staging.clear();
+    deletes_were_told_ = false;
     used = {Way::Compare, why};
   }
   differ_.emplace(load_.staging, plan_.copy, live_rows());
@@ -152,6 +162,29 @@ std::string Capture::by_cursor() {
   }
   return by_keys(columns, std::nullopt, staged,
                  load_.changes.updated + (before.rows - before.source_rows) + before.rows / 25);
+}
+
+std::string Capture::by_feed() {
+  FedChanges& fed = *feeding_->changes;
+  const std::optional<Stage> present = fed.find_changes(load_, *differ_);
+  if (!present) {
+    return fed.why_compared();
+  }
+  set_position();
+  deletes_were_told_ = true;
+  if (plan_.filter().empty() || feeding_->is_brief) {
+    return "";
+  }
+  // A filter may read the clock or another table, so rows can come and go with no change of theirs.
+  if (plan_.shape.key.empty()) {
+    return "it has a where, and no key";
+  }
+  const std::int64_t told = load_.changes.deleted;
+  std::string why =
+      by_keys(plan_.shape.key, std::nullopt, present->rows > 0 ? present : std::nullopt,
+              told + plan_.before.value().rows / 100);
+  deletes_were_told_ = load_.changes.deleted == told;
+  return why;
 }
 
 /// Finds deleted rows by reading `columns` alone, and proves that no other row is missing.
@@ -335,6 +368,10 @@ Window Capture::cursor_window(const std::string& position) {
 
 /// For a run that reads the whole table.
 void Capture::set_position() {
+  if (feeding_ != nullptr) {
+    load_.position = feeding_->position;
+    return;
+  }
   load_.position = cursor_column(plan_) != nullptr ? cursor_window("").position
                                                    : snapshot_.position(plan_.request.table);
 }

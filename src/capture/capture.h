@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "capture/fed_changes.h"
 #include "capture/key_tags.h"
 #include "capture/method.h"
 #include "capture/narrowing.h"
@@ -16,11 +17,21 @@ struct ReadCounter {
   std::function<void(std::size_t)> count;
 };
 
+/// How a table that follows a feed takes part in a run.
+struct Feeding {
+  std::string position;                 ///< Where the run leaves it, however its changes are found.
+  std::unique_ptr<FedChanges> changes;  ///< Null unless the feed is read for it.
+  /// One batch of many: nothing that costs as much as the whole table is done in passing.
+  bool is_brief = false;
+};
+
 /// Finds one table's changes. Each cheap way proves its result by counts or hashes, and where it
 /// cannot, the whole table is staged and compared.
 class Capture {
  public:
-  Capture(LoadContext& context, Snapshot& snapshot, TableLoad& load, const ReadCounter& counter);
+  /// `feeding` is null for a table that follows no feed.
+  Capture(LoadContext& context, Snapshot& snapshot, TableLoad& load, const ReadCounter& counter,
+          Feeding* feeding);
 
   /// Every row, masked; also sets the load's position. For a first load.
   Scan all_rows();
@@ -28,6 +39,9 @@ class Capture {
   /// Fills in the load's changes and position. Returns the method that gave them, which is
   /// a comparison where `method` could not.
   Method find_changes(const Method& method);
+
+  /// The source said of each row that goes that it was deleted, so the guard has no say.
+  [[nodiscard]] bool deletes_were_told() const { return deletes_were_told_; }
 
   /// Every row that the copy is to have, if the load needs them all.
   [[nodiscard]] const std::optional<Stage>& whole() const { return whole_; }
@@ -39,6 +53,7 @@ class Capture {
   std::string by_tracking();
   std::string by_source_hashes(RowHasher& hasher);
   std::string by_cursor();
+  std::string by_feed();
   std::string by_keys(const std::vector<std::string>& columns,
                       const std::optional<Scan>& read_already, const std::optional<Stage>& staged,
                       std::int64_t expected);
@@ -70,6 +85,8 @@ class Capture {
   TableLoad& load_;
   const TablePlan& plan_;
   const ReadCounter& counter_;
+  Feeding* feeding_;
+  bool deletes_were_told_ = false;
   std::optional<std::int64_t> live_rows_;
   std::optional<Differ> differ_;
   std::optional<Stage> whole_;

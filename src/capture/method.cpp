@@ -40,7 +40,8 @@ std::string why_position_is_void(const TablePlan& plan) {
 }  // namespace
 
 std::string Method::name() const {
-  constexpr std::array<const char*, 5> names{"first load", "auto", "compare", "cursor", "reload"};
+  constexpr std::array<const char*, 7> names{"first load", "auto", "compare", "cursor",
+                                             "reload",     "log",  "trigger"};
   return names.at(static_cast<std::size_t>(way));
 }
 
@@ -82,6 +83,12 @@ Method choose_method(const TablePlan& plan, Snapshot& snapshot, bool full) {
   }
   if (std::string why = why_position_is_void(plan); !why.empty()) {
     return {Way::Compare, why};
+  }
+  if (plan.request.table.form == SourceTable::Form::Table && asked == Changes::Log) {
+    return {Way::Log, "its changes are read from the source's log"};
+  }
+  if (plan.request.table.form == SourceTable::Form::Table && asked == Changes::Trigger) {
+    return {Way::Trigger, "triggers in the source note the keys that change"};
   }
   const std::string& position = plan.before.value().position;
   if (cursor != nullptr) {

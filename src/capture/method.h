@@ -10,15 +10,17 @@ namespace martsync {
 
 /// How a run finds one table's changes, and why.
 struct Method {
-  enum class Way : std::uint8_t { FirstLoad, Auto, Compare, Cursor, Reload };
+  enum class Way : std::uint8_t { FirstLoad, Auto, Compare, Cursor, Reload, Log, Trigger };
 
   Way way = Way::Compare;
   std::string reason;
 
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] bool is_fed() const { return way == Way::Log || way == Way::Trigger; }
 };
 
-/// The cheapest way that is exact for this table now.
+/// The cheapest way that is exact for this table now. Where that is a feed, the feed has yet to
+/// accept the table's position.
 Method choose_method(const TablePlan& plan, Snapshot& snapshot, bool full);
 
 /// The column that `changes: cursor` follows; null where the table has none. Throws where the

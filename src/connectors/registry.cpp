@@ -1,13 +1,17 @@
 #include "connectors/registry.h"
 
+#include "connectors/change_feed.h"
 #include "connectors/duckdb/source.h"
 #include "connectors/duckdb/warehouse.h"
 #include "connectors/files/source.h"
 #include "connectors/mysql/source.h"
 #include "connectors/odbc/source.h"
+#include "connectors/postgres/log_feed.h"
 #include "connectors/postgres/source.h"
+#include "connectors/postgres/trigger_feed.h"
 #include "connectors/postgres/warehouse.h"
 #include "connectors/sqlite/source.h"
+#include "connectors/sqlite/trigger_feed.h"
 #include "connectors/sqlserver/source.h"
 #include "connectors/sqlserver/warehouse.h"
 
@@ -37,6 +41,18 @@ std::unique_ptr<Source> open_source(const SourceOptions& options) {
   }
   throw Error::usage(options.url.shown + " cannot be a source",
                      "Use PostgreSQL, MySQL, MariaDB, SQLite, DuckDB or files.");
+}
+
+std::unique_ptr<ChangeFeed> open_feed(const FeedOptions& options) {
+  const std::string& scheme = options.source.url.scheme;
+  const bool log = options.method == FeedOptions::Method::Log;
+  if (scheme == "postgres") {
+    return log ? postgres::open_log_feed(options) : postgres::open_trigger_feed(options);
+  }
+  if (scheme == "sqlite" && !log) {
+    return sqlite::open_trigger_feed(options);
+  }
+  return nullptr;
 }
 
 std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options) {

@@ -77,9 +77,9 @@ std::vector<std::uint64_t> hash_rows(const Batch& batch, std::uint64_t seed) {
   return hashes;
 }
 
-std::vector<std::uint64_t> hash_columns(const Batch& batch,
-                                        const std::vector<std::size_t>& places) {
-  std::vector<std::uint64_t> hashes(batch.size());
+std::vector<std::uint64_t> hash_columns(const Batch& batch, const std::vector<std::size_t>& places,
+                                        std::uint64_t seed) {
+  std::vector<std::uint64_t> hashes(batch.size(), seed);
   for (const std::size_t place : places) {
     const Vector vector = batch.column(place);
     add_values(vector, vector.type(), 0, hashes);

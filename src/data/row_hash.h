@@ -13,7 +13,8 @@ namespace martsync {
 std::vector<std::uint64_t> hash_rows(const Batch& batch, std::uint64_t seed = 0);
 
 /// What `hash_rows` would give for a batch of the columns at these places.
-std::vector<std::uint64_t> hash_columns(const Batch& batch, const std::vector<std::size_t>& places);
+std::vector<std::uint64_t> hash_columns(const Batch& batch, const std::vector<std::size_t>& places,
+                                        std::uint64_t seed = 0);
 
 /// Spreads the bits of `value`; no two values give the same result.
 inline std::uint64_t scramble(std::uint64_t value) {

@@ -77,6 +77,11 @@ class Differ {
   ChangeSet of_some_rows(const Stage& rows);
   /// Adds the deletion of `keys`, which have the staged types, but for those in `alive`.
   void add_deletes(ChangeSet& changes, const Stage& keys, const std::optional<Stage>& alive);
+  /// The same for keys that may be there twice, or that no live row has.
+  void add_deletes_of_live(ChangeSet& changes, const Stage& keys,
+                           const std::optional<Stage>& alive);
+  /// For a bag that has gained and lost these rows.
+  ChangeSet of_bag_changes(const std::optional<Stage>& added, const std::optional<Stage>& removed);
   /// For all of the source's rows. Without `trust_keys`, rows are matched by their values.
   ChangeSet of_all_rows(const Stage& rows, bool trust_keys);
 
@@ -85,6 +90,8 @@ class Differ {
 
  private:
   ChangeSet of_bag(const Stage& rows);
+  /// As many copies of each of `rows` as `surplus` says are missing.
+  Stage missing_copies(const Stage& rows, const Stage& surplus);
   [[nodiscard]] std::map<std::string, std::int64_t> count_actions(const Stage& upserts) const;
   [[nodiscard]] std::string same_staged_key(const std::string& a, const std::string& b) const;
   [[noreturn]] void name_unfit_value(const Stage& staged, const Target::Field& field);

@@ -194,6 +194,25 @@ void Differ::add_deletes(ChangeSet& changes, const Stage& keys, const std::optio
   changes.deleted = gone.rows;
 }
 
+void Differ::add_deletes_of_live(ChangeSet& changes, const Stage& keys,
+                                 const std::optional<Stage>& alive) {
+  const std::string stored_keys = join(target_.key, ", ", [&](const std::string& name) {
+    return target_.field(name).as_is + " as " + quote_name(name);
+  });
+  // Where a feed names dirty keys, few or none are left to look for in the big table.
+  add_deletes(changes, keys, alive);
+  if (changes.deleted == 0) {
+    return;
+  }
+  const Stage gone = staging_.compute(fmt::format(
+      "select {} from {} t where {}", stored_keys, dialect_.table(target_.table),
+      both(target_.live_as_is(),
+           RowMatch{dialect_.table(changes.gone.value()) + " g", target_.same_key(dialect_, "g")}
+               .condition())));
+  changes.gone = gone.table;
+  changes.deleted = gone.rows;
+}
+
 ChangeSet Differ::of_all_rows(const Stage& rows, bool trust_keys) {
   if (!target_.exists || (live_rows_ == 0 && target_.deletes != Deletes::Soft)) {
     return of_new_rows(rows);
@@ -272,18 +291,46 @@ ChangeSet Differ::of_bag(const Stage& rows) {
       fmt::arg("stage", stage)));
   ChangeSet changes = nothing();
   if (surplus.rows > 0) {
-    changes = of_new_rows(staging_.compute(fmt::format(
-        "select {0} from (select s.*, g._martsync_missing, row_number() over (partition by g.{1} "
-        "order by g.{1}) as _martsync_place "
-        "from {2} s join {3} g on g.{1} = {4} and g._martsync_missing > 0) s where _martsync_place "
-        "<= _martsync_missing",
-        join(qualified("s", names())), hash_column, stage, dialect_.table(surplus.table), hash)));
+    changes = of_new_rows(missing_copies(rows, surplus));
   }
   changes.as_bag = true;
   // With a key, a row that stayed beside its new form would be that key twice.
   if (surplus.rows > 0 && (target_.deletes != Deletes::Ignore || !target_.key.empty())) {
     changes.gone = surplus.table;
     changes.deleted = live_rows_ + changes.inserted - rows.rows;
+  }
+  return changes;
+}
+
+Stage Differ::missing_copies(const Stage& rows, const Stage& surplus) {
+  return staging_.compute(fmt::format(
+      "select {0} from (select s.*, g._martsync_missing, row_number() over (partition by g.{1} "
+      "order by g.{1}) as _martsync_place "
+      "from {2} s join {3} g on g.{1} = {4} and g._martsync_missing > 0) s where _martsync_place "
+      "<= _martsync_missing",
+      join(qualified("s", names())), hash_column, dialect_.table(rows.table),
+      dialect_.table(surplus.table), target_.row_hash(dialect_, "s")));
+}
+
+ChangeSet Differ::of_bag_changes(const std::optional<Stage>& added,
+                                 const std::optional<Stage>& removed) {
+  if (!removed) {
+    return added ? of_new_rows(*added) : nothing();
+  }
+  const auto signed_hashes = [&](const Stage& rows, int sign) {
+    return fmt::format("select {} as {}, {} as sign from {} s", target_.row_hash(dialect_, "s"),
+                       hash_column, sign, dialect_.table(rows.table));
+  };
+  const Stage surplus = staging_.compute(fmt::format(
+      "select {0}, cast(-sum(sign) as {1}) as {2}, cast(sum(sign) as {1}) as _martsync_missing "
+      "from ({3}{4}) hashed group by {0} having sum(sign) <> 0",
+      hash_column, dialect_.type({"", {Kind::Int64}}), copies_column, signed_hashes(*removed, -1),
+      added ? " union all " + signed_hashes(*added, 1) : ""));
+  ChangeSet changes =
+      added && surplus.rows > 0 ? of_new_rows(missing_copies(*added, surplus)) : nothing();
+  if (target_.deletes != Deletes::Ignore) {
+    changes.gone = surplus.table;
+    changes.deleted = changes.inserted + removed->rows - (added ? added->rows : 0);
   }
   return changes;
 }

@@ -55,6 +55,10 @@ const Options<Source>& source_options() {
        [](const Value& v) {
          return set(&Source::snake_case, v.choice<bool>({{"snake_case", true}, {"keep", false}}));
        }},
+      {"slot", Shape::Text, "It names a replication slot that was made for changes: log.",
+       [](const Value& v) { return set(&Source::slot, v.text()); }},
+      {"publication", Shape::Text, "It names a publication that was made for changes: log.",
+       [](const Value& v) { return set(&Source::publication, v.text()); }},
       {"push"},
   };
   return options;

@@ -24,12 +24,11 @@ const Value& for_one_table(const Value& value) {
 bool says_source(const Value& value) { return value.is_text() && value.text() == "source"; }
 
 Changes read_changes(const Value& value) {
-  if (const std::string word = lower_case(value.text()); word == "log" || word == "trigger") {
-    throw not_available(value, "changes: " + word);
-  }
   return value.choice<Changes>({{"auto", Changes::Auto},
                                 {"compare", Changes::Compare},
                                 {"cursor", Changes::Cursor},
+                                {"log", Changes::Log},
+                                {"trigger", Changes::Trigger},
                                 {"reload", Changes::Reload}});
 }
 
@@ -150,7 +149,8 @@ ReferenceSettings read_references(const Value& value) {
 
 const Options<Table>& table_options() {
   static const Options<Table> options{
-      {"changes", Shape::Text, "It says how changes are found: auto, compare, cursor or reload.",
+      {"changes", Shape::Text,
+       "It says how changes are found: auto, compare, cursor, log, trigger or reload.",
        [](const Value& v) { return set(&Table::changes, read_changes(v)); }},
       {"key", Shape::List, "It lists the columns that tell one row from another.",
        [](const Value& v) { return set(&Table::key, v.one_or_more_mentions()); }},

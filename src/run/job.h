@@ -2,11 +2,13 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "capture/capture.h"
+#include "run/feeds.h"
 #include "run/results.h"
 #include "run/run.h"
 #include "run/workbench.h"
@@ -21,6 +23,7 @@ struct Job {
   std::vector<Event> events{};  ///< From before it was planned.
   std::map<std::string, Type> widened{};
   std::optional<Error> error{};
+  std::optional<Feeding> feeding{};  ///< Where it follows a feed.
 
   [[nodiscard]] bool failed() const { return error || (load && load->error); }
   /// Its failure, led by its name, and without any value that a mask covers.
@@ -38,6 +41,7 @@ class Jobs {
     bool compare = false;  ///< Trust no position.
     bool accept_columns = false;
     bool all_tables = false;  ///< No names were given, so a table with no copy is a new one.
+    Feeds* feeds = nullptr;   ///< Of the source; needed unless it only compares and writes nothing.
   };
 
   /// Takes the snapshot and plans each chosen table.
@@ -48,8 +52,12 @@ class Jobs {
   void attempt(Job& job, const std::function<void()>& step);
 
   [[nodiscard]] Capture capture(Job& job) {
-    return {bench_.context, *snapshot_, *job.load, counter_};
+    return {bench_.context, *snapshot_, *job.load, counter_, job.feeding ? &*job.feeding : nullptr};
   }
+  /// Reads each feed for the tables that follow it, before they are captured. Unless it is told
+  /// that it may not, it stops short of the snapshot when it has enough for one batch, and then
+  /// returns false.
+  bool read_feeds(bool may_stop_short);
   [[nodiscard]] Snapshot& snapshot() const { return *snapshot_; }
   /// Lets go of the source, whose locks and old row versions need not wait for the warehouse.
   void release_snapshot() { snapshot_.reset(); }
@@ -60,6 +68,8 @@ class Jobs {
 
  private:
   void plan(Job& job);
+  void meet_feed(Job& job);
+  void note_held(std::int64_t bytes);
 
   Workbench& bench_;
   Options options_;
@@ -67,6 +77,9 @@ class Jobs {
   bool synced_before_;
   ReadCounter counter_;
   std::unique_ptr<Snapshot> snapshot_;
+  std::mutex feeds_mutex_;  ///< A table may be planned again on any thread.
+  bool feeds_are_read_ = false;
+  std::int64_t held_bytes_ = 0;
 };
 
 /// Every table that the chosen ones write.

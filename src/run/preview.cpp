@@ -46,11 +46,13 @@ std::vector<TablePreview> preview_source(Run& run, Survey& survey, const SyncOpt
   Workbench bench(run.project(), run.warehouse(), std::nullopt, 1, run.control());
   std::vector<TablePreview> previews;
   const std::map<TableName, Event> renames = follow_renames(bench, survey, true);
+  Feeds feeds(run.project(), *survey.settings, bench.states, run.control());
   Jobs jobs(bench, survey,
             {.writes = false,
              .full = options.full,
              .accept_columns = options.accept_columns,
-             .all_tables = run.covers_everything()},
+             .all_tables = run.covers_everything(),
+             .feeds = &feeds},
             run.control());
   for (Job& job : jobs.all) {
     if (!job.failed()) {

@@ -57,7 +57,8 @@ SourceSync::SourceSync(Run& run, Survey& survey, Options options)
       survey_(survey),
       options_(std::move(options)),
       bench_(run.project(), run.warehouse(), targets_of(survey), survey.connections(),
-             run.control()) {}
+             run.control()),
+      feeds_(run.project(), *survey.settings, bench_.states, run.control()) {}
 
 void SourceSync::run(bool last, std::vector<TableResult>& results) {
   const std::map<TableName, Event> renames = follow_renames(bench_, survey_, false);
@@ -66,6 +67,10 @@ void SourceSync::run(bool last, std::vector<TableResult>& results) {
                       std::back_inserter(results));
   }
   options_.jobs.all_tables = run_.covers_everything();
+  options_.jobs.feeds = &feeds_;
+  for (const std::string& line : feeds_.detach_unused(survey_.selected, bench_.states)) {
+    run_.control().log(survey_.settings->name + ": no table needs it any more, so " + line);
+  }
   Jobs jobs(bench_, survey_, options_.jobs, run_.control());
   for (Job& job : jobs.all) {
     if (const auto renamed = renames.find(job.request.target); renamed != renames.end()) {
@@ -73,9 +78,12 @@ void SourceSync::run(bool last, std::vector<TableResult>& results) {
     }
   }
   const std::optional<Error> failure = failure_of([&] {
+    jobs.read_feeds(false);
     stage_all(jobs);
     jobs.release_snapshot();
     publish_all(jobs, last);
+    feeds_.acknowledge(survey_.selected, bench_.states);
+    log_bytes_ = feeds_.log_bytes();
     finish(jobs);
   });
   report(jobs, !failure || last || failure->retry == Error::Retry::Never, results);
@@ -135,7 +143,7 @@ void SourceSync::stage(Jobs& jobs, Job& job) {
   if (options_.inspect) {
     options_.inspect(context, job);
   }
-  if (!options_.allow_deletes) {
+  if (!options_.allow_deletes && !capture.deletes_were_told()) {
     guard(plan.request.name, plan.copy, load.changes, plan.request.settings.max_deletes);
   }
   if (plan.request.settings.lake) {
@@ -224,6 +232,7 @@ void SourceSync::report(const Jobs& jobs, bool with_failures, std::vector<TableR
     TableResult& result = results.emplace_back(TableResult{job.approach()});
     result.table = job.request.target;
     result.source = job.request.source;
+    result.log_bytes = feed_method(job.request) ? log_bytes_ : std::nullopt;
     result.seconds = job.load ? job.load->seconds : 0;
     if (!published) {
       // Its columns did not change, but what was cleaned stays clean.

@@ -36,6 +36,8 @@ class SourceSync {
   Survey& survey_;
   Options options_;
   Workbench bench_;
+  Feeds feeds_;
+  std::optional<std::int64_t> log_bytes_;
 };
 
 /// Syncs each source of the run, with its retries, and records the failures in the warehouse.

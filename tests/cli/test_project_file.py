@@ -76,7 +76,6 @@ MISTAKES = {
     "scheme": ("sources:\n  shop: postgers://127.0.0.1:1/shop", 2, ["postgers"]),
     "not_yaml": ("sources:\n  shop: shop.db: oops\n", 2, []),
     "sqlite_warehouse": (SHOP + "warehouse: sqlite:dw.db", 3, ["warehouse"]),
-    "unbuilt_method": (ORDERS + "    changes: trigger", 5, ["trigger"]),
     "unbuilt_models": (SHOP + "models: {mart.one: {sql: select 1}}", 3, ["models"]),
     "schedule": (SHOP + "schedules: [{cron: 61 2 * * *}]", 3, ["minute"]),
 }

@@ -224,7 +224,7 @@ TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
     expect_refusal(shop + key + ": x", refusal);
   }
   for (const char* setting :
-       {"sequence: a", "distribute_by: a", "changes: log", "changes: trigger"}) {
+       {"sequence: a", "distribute_by: a"}) {
     expect_refusal(with_orders(setting), refusal);
   }
   expect_refusal("sources: {till: {push: true}}", refusal);

@@ -49,7 +49,7 @@ order by 1, 2)";
 
 // The best key comes first.
 constexpr const char* indexes_query = R"(
-select indrelid, array_to_string(indkey[0:indnkeyatts - 1], ' '), indisunique
+select indrelid, array_to_string(indkey[0:indnkeyatts - 1], ' '), indisunique, indimmediate
 from pg_index join pg_class c on c.oid = indexrelid join pg_am am on am.oid = relam
 where indrelid = any('{{{}}}'::oid[]) and indisvalid and indpred is null and indexprs is null
   and amname in ('btree', 'hash')
@@ -68,10 +68,6 @@ std::int64_t number(const TextRow& row, std::size_t index) {
   return std::stoll(row.at(index).value_or("0"));
 }
 bool flag(const TextRow& row, std::size_t index) { return row.at(index) == "t"; }
-
-std::string sql_name(const TableName& name) {
-  return quote_name(name.schema) + "." + quote_name(name.name);
-}
 
 std::optional<Error> fault_of(const TextRow& row, const TableName& name) {
   const std::string user = text(row, 16);
@@ -103,6 +99,10 @@ Relation to_relation(const TextRow& row, bool locked) {
   table.form = kind == "v" || kind == "m" ? SourceTable::Form::View : SourceTable::Form::Table;
   table.identity = text(row, 0);
   table.fingerprint = text(row, 7);
+  std::istringstream members(text(row, 7));
+  for (std::string member; std::getline(members, member, ',');) {
+    relation.members.push_back(static_cast<Oid>(std::stoul(member)));
+  }
   table.estimated_bytes = number(row, 6);
   constexpr std::int64_t usual_row_bytes = 100;
   table.estimated_rows =
@@ -198,6 +198,7 @@ void add_details(Connection& connection, std::vector<Relation>& relations) {
       table.key = index.columns;
     }
     table.indexes.push_back(index);
+    by_oid.at(text(row, 0))->defers_uniqueness |= !flag(row, 3);
   }
   for (const TextRow& row : connection.fetch(fmt::format(references_query, oids))) {
     SourceTable& table = by_oid.at(text(row, 0))->table;
@@ -226,6 +227,10 @@ std::vector<Relation> read_relations(Connection& connection, const std::string& 
 }
 
 }  // namespace
+
+std::string sql_name(const TableName& name) {
+  return quote_name(name.schema) + "." + quote_name(name.name);
+}
 
 std::vector<Relation> list_relations(Connection& connection) {
   return read_relations(connection, "nspname !~ '^pg_' and nspname <> 'information_schema'", false);

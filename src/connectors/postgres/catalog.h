@@ -17,10 +17,15 @@ struct Relation {
   std::string lock{};
   /// Keeps out the rows of a partition that is attached after the snapshot began.
   std::string partitions{};
-  std::int64_t pages = 0;    ///< Of its largest partition; 0 where it cannot be read in ranges.
-  std::int64_t deletes = 0;  ///< How many rows the statistics have seen deleted, so far.
-  std::string untracked{};   ///< Why `xmin` does not show its changes.
+  std::int64_t pages = 0;      ///< Of its largest partition; 0 where it cannot be read in ranges.
+  std::int64_t deletes = 0;    ///< How many rows the statistics have seen deleted, so far.
+  std::string untracked{};     ///< Why `xmin` does not show its changes.
+  std::vector<Oid> members{};  ///< Itself and its partitions.
+  bool defers_uniqueness = false;  ///< It has a unique constraint that is checked late.
 };
+
+/// `"schema"."name"`
+std::string sql_name(const TableName& name);
 
 /// Every table and view, from the catalog alone: it waits for no lock, and sizes are estimates.
 std::vector<Relation> list_relations(Connection& connection);

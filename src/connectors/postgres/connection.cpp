@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "connectors/postgres/errors.h"
+#include "connectors/postgres/wire.h"
 
 namespace martsync::postgres {
 namespace {
@@ -56,11 +57,17 @@ void Connection::connect() {
   PQconninfoFree(parsed);
 
   const std::string name = application_name();
-  const std::array<const char*, 6> keys{"keepalives_idle",  "keepalives_interval",
-                                        "application_name", "dbname",
-                                        "client_encoding",  nullptr};
-  const std::array<const char*, 6> values{
-      "30", "10", name.c_str(), options_.url.address.c_str(), "UTF8", nullptr};
+  const std::array<const char*, 7> keys{"keepalives_idle",
+                                        "keepalives_interval",
+                                        "application_name",
+                                        "dbname",
+                                        "client_encoding",
+                                        "replication",
+                                        nullptr};
+  const std::array<const char*, 7> values{"30",         "10",
+                                          name.c_str(), options_.url.address.c_str(),
+                                          "UTF8",       options_.replication ? "database" : nullptr,
+                                          nullptr};
   handle_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
   PQsetErrorVerbosity(handle_.get(), PQERRORS_VERBOSE);
   PQsetNoticeProcessor(
@@ -130,6 +137,46 @@ void Connection::stream(const std::string& sql, const std::function<void(const P
   broken_ = false;
 }
 
+void Connection::stream_binary(const std::string& sql, const std::vector<Parameter>& parameters,
+                               const std::function<void(std::string)>& each) {
+  std::vector<Oid> types;
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  for (const Parameter& parameter : parameters) {
+    types.push_back(parameter.type);
+    values.push_back(parameter.bytes.data());
+    lengths.push_back(static_cast<int>(parameter.bytes.size()));
+  }
+  const std::vector<int> binary(parameters.size(), 1);
+  if (PQsendQueryParams(handle_.get(), sql.c_str(), static_cast<int>(parameters.size()),
+                        types.data(), values.data(), lengths.data(), binary.data(), 1) == 0) {
+    fail(PQerrorMessage(handle_.get()));
+  }
+  PQsetSingleRowMode(handle_.get());
+  flush();
+  std::exception_ptr failure;
+  drain([&](Result result) {
+    if (failure || PQntuples(result.get()) == 0) {
+      return;
+    }
+    std::string row;
+    wire::put(row, static_cast<std::uint16_t>(PQnfields(result.get())));
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      const int length = PQgetlength(result.get(), 0, column);
+      wire::put<std::int32_t>(row, PQgetisnull(result.get(), 0, column) != 0 ? -1 : length);
+      row.append(PQgetvalue(result.get(), 0, column), static_cast<std::size_t>(length));
+    }
+    try {
+      each(std::move(row));
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
 void Connection::start_copy(const std::string& sql) {
   start(sql);
   drain([](Result) {});
@@ -150,6 +197,22 @@ std::string_view Connection::receive() {
       fail(PQerrorMessage(handle_.get()));
     }
   }
+}
+
+std::string_view Connection::receive_arrived() {
+  char* message = nullptr;
+  int length = PQgetCopyData(handle_.get(), &message, 1);
+  if (length == 0 && PQconsumeInput(handle_.get()) != 0) {
+    length = PQgetCopyData(handle_.get(), &message, 1);
+  } else if (length == 0) {
+    fail(PQerrorMessage(handle_.get()));
+  }
+  message_.reset(message);
+  if (length < 0) {
+    finish_copy();  // Throws the server's own error, if it sent one.
+    fail("the server ended the stream");
+  }
+  return {message, static_cast<std::size_t>(length)};
 }
 
 void Connection::send(std::string_view bytes) {
@@ -231,7 +294,7 @@ void Connection::drain(const std::function<void(Result)>& each) {
   try {
     while (Result result = next_result()) {
       const ExecStatusType status = PQresultStatus(result.get());
-      if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
+      if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
         copy_ = status == PGRES_COPY_IN ? Copy::In : Copy::Out;
         return;
       }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "data/cancellation.h"
 #include "data/error.h"
@@ -29,6 +30,13 @@ struct ConnectionOptions {
   std::chrono::milliseconds timeout;
   /// Asked after each such silence whether the backend with this id is still at work.
   std::function<bool(int)> still_working{};
+  bool replication = false;  ///< It also takes the commands of logical replication.
+};
+
+/// A value in its type's binary form.
+struct Parameter {
+  Oid type;
+  std::string bytes;
 };
 
 /// One connection, for one thread at a time. No call waits past a cancellation or the timeout.
@@ -43,10 +51,17 @@ class Connection {
   /// Runs one statement and calls `each` for its result, a row at a time.
   void stream(const std::string& sql, const std::function<void(const PGresult*)>& each);
 
+  /// The same with parameters, each row as binary COPY would send it. The connection stays usable
+  /// if `each` throws.
+  void stream_binary(const std::string& sql, const std::vector<Parameter>& parameters,
+                     const std::function<void(std::string)>& each);
+
   /// Runs statements up to a COPY among them.
   void start_copy(const std::string& sql);
   /// The next message of a COPY TO, valid until the next call; empty at the end.
   std::string_view receive();
+  /// The same for a stream of replication, which has no end; empty if none has arrived.
+  std::string_view receive_arrived();
   void send(std::string_view bytes);
   /// Ends a COPY and runs the statements after it; returns the server's count of its rows.
   std::int64_t finish_copy();

@@ -8,13 +8,14 @@
 namespace martsync::postgres {
 namespace {
 
-constexpr std::array<SqlstateMeaning, 8> meanings{{
+constexpr std::array<SqlstateMeaning, 9> meanings{{
     {"28", false, "Check the user and the password in the URL, and the server's pg_hba.conf."},
     {"3D000", false, "Check the database's name in the URL."},
     {"42501", false, "martsync check lists the rights that are missing."},
     {"53100", false, "The server's disk is full. Nothing was lost. Free some space and run again."},
     {"53200", false, "Raise the server's max_locks_per_transaction, or sync fewer tables at once."},
     {"53300", true, "Lower connections in the project file, or raise the server's limit."},
+    {"55006", true, ""},  // A slot that is in use.
     {"55P03", true, "Another session holds a lock on it; pg_locks shows which."},
     {"72000", true, ""},  // Snapshot too old.
 }};

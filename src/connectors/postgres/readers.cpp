@@ -36,6 +36,19 @@ std::shared_ptr<Connection> Readers::start_copy(const Relation& relation,
              [](Connection& connection, const std::string& sql) { connection.start_copy(sql); });
 }
 
+void Readers::each_row(const std::string& statement, const std::vector<Parameter>& parameters,
+                       const std::function<void(std::string)>& each) {
+  const Lease<Connection> connection = pool_.take(leader_);
+  connection->execute("rollback to part");
+  connection->stream_binary(statement, parameters, each);
+}
+
+std::unique_ptr<Connection> Readers::release_leader() {
+  const Lease<Connection> connection = pool_.take(leader_);
+  connection->execute("rollback");
+  return std::make_unique<Connection>(std::move(*connection));
+}
+
 Lease<Connection> Readers::run(const Relation& relation, const std::string& statement,
                                const std::function<void(Connection&, const std::string&)>& send) {
   // The first rollback clears an earlier failure; the second lets go of the statement's locks.

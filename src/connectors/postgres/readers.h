@@ -21,6 +21,12 @@ class Readers {
   /// Each runs `statement`, which reads `relation`. A failure spoils no other statement.
   TextTable fetch(const Relation& relation, const std::string& statement);
   std::shared_ptr<Connection> start_copy(const Relation& relation, const std::string& statement);
+  /// Connection::stream_binary, on the leader.
+  void each_row(const std::string& statement, const std::vector<Parameter>& parameters,
+                const std::function<void(std::string)>& each);
+
+  /// Ends the snapshot, and gives up the leader. Nothing is read after this.
+  std::unique_ptr<Connection> release_leader();
 
  private:
   Lease<Connection> run(const Relation& relation, const std::string& statement,

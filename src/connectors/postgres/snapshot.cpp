@@ -86,18 +86,16 @@ void describe_again(Connection& leader, std::vector<Relation>& relations) {
   }
 }
 
-class PostgresSnapshot final : public Snapshot {
+class PostgresSnapshot final : public SharedSnapshot {
  public:
   PostgresSnapshot(std::unique_ptr<Connection> leader, const ConnectionOptions& options,
-                   std::size_t connections, std::vector<Relation> relations)
-      : version_(leader->version()) {
+                   std::size_t connections, std::vector<Relation> relations, GiveBack give_back)
+      : version_(leader->version()), give_back_(std::move(give_back)) {
     leader->execute(
         fmt::format("{}; set local lock_timeout = '{}s'", begin_reading, lock_wait().count()));
     lock_all(*leader, relations);
-    const TextRow bounds = leader->fetch(
-        "select txid_snapshot_xmin(s), txid_snapshot_xmax(s) from txid_current_snapshot() s")[0];
-    oldest_running_ = std::stoll(bounds[0].value_or(""));
-    first_unseen_ = std::stoll(bounds[1].value_or(""));
+    visibility_ =
+        Visibility::parse(leader->fetch("select txid_current_snapshot()")[0][0].value_or(""));
     server_ = database_identity(*leader);
     describe_again(*leader, relations);
     for (Relation& relation : relations) {
@@ -107,7 +105,24 @@ class PostgresSnapshot final : public Snapshot {
     readers_.emplace(std::move(leader), options, connections);
   }
 
+  PostgresSnapshot(const PostgresSnapshot&) = delete;
+  PostgresSnapshot& operator=(const PostgresSnapshot&) = delete;
+  ~PostgresSnapshot() override {
+    try {
+      if (give_back_) {
+        give_back_(readers_->release_leader());
+      }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next one connects anew.
+    }
+  }
+
   [[nodiscard]] const std::vector<SourceTable>& tables() const override { return tables_; }
+  [[nodiscard]] const Visibility& visibility() const override { return visibility_; }
+  [[nodiscard]] const std::string& server() const override { return server_; }
+  [[nodiscard]] const Relation& relation(const TableName& name) const override {
+    return relations_.at(name);
+  }
+  Readers& readers() override { return *readers_; }
 
   Scan scan(const Selection& selection, const Columns& columns) override {
     std::vector<Part> parts;
@@ -126,7 +141,7 @@ class PostgresSnapshot final : public Snapshot {
   }
 
   [[nodiscard]] std::string position(const SourceTable& table) const override {
-    return Position{oldest_running_, relations_.at(table.name).deletes, server_}.text();
+    return Position{visibility_.oldest_running, relations_.at(table.name).deletes, server_}.text();
   }
 
   [[nodiscard]] std::string why_untracked(const SourceTable& table,
@@ -142,7 +157,7 @@ class PostgresSnapshot final : public Snapshot {
     if (Position::parse(position).server != server_) {
       return "the source server has restarted, or is another, since the last run";
     }
-    if (first_unseen_ - Position::parse(position).horizon > longest_span) {
+    if (visibility_.first_unseen - Position::parse(position).horizon > longest_span) {
       return "the source has run too many transactions since the last run";
     }
     return "";
@@ -222,8 +237,8 @@ class PostgresSnapshot final : public Snapshot {
   }
 
   int version_;
-  std::int64_t oldest_running_ = 0;
-  std::int64_t first_unseen_ = 0;
+  GiveBack give_back_;
+  Visibility visibility_;
   std::string server_;
   std::vector<SourceTable> tables_;
   std::map<TableName, Relation> relations_;
@@ -234,7 +249,7 @@ Touched PostgresSnapshot::touched(const Selection& selection, const std::string&
                                   const Columns& keys, Workers& workers) {
   constexpr std::int64_t most_key_bytes = 96 << 20;
   const Position last = Position::parse(position);
-  if (last.horizon == first_unseen_ && selection.where.empty()) {
+  if (last.horizon == visibility_.first_unseen && selection.where.empty()) {
     return {};  // No transaction has ended on the whole server since.
   }
   const Relation& read = relation(selection);
@@ -287,8 +302,9 @@ Touched PostgresSnapshot::touched(const Selection& selection, const std::string&
 
 std::unique_ptr<Snapshot> take_snapshot(std::unique_ptr<Connection> leader,
                                         const ConnectionOptions& options, std::size_t connections,
-                                        const std::vector<Relation>& wanted) {
-  return std::make_unique<PostgresSnapshot>(std::move(leader), options, connections, wanted);
+                                        const std::vector<Relation>& wanted, GiveBack give_back) {
+  return std::make_unique<PostgresSnapshot>(std::move(leader), options, connections, wanted,
+                                            std::move(give_back));
 }
 
 }  // namespace martsync::postgres

@@ -154,7 +154,8 @@ std::vector<TableName> list_tables(Database& database) {
   std::vector<TableName> names;
   for (const TextRow& row : database.fetch(
            R"(select name from pragma_table_list where schema = 'main' and type <> 'shadow'
-              and name not like 'sqlite\_%' escape '\' order by name)")) {
+              and name not like 'sqlite\_%' escape '\' and name not glob '_martsync_changes_*'
+              order by name)")) {
     names.push_back({"main", text(row, 0)});
   }
   return names;

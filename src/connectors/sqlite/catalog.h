@@ -17,7 +17,8 @@ struct Relation {
   std::int64_t last_rowid = 0;
 };
 
-/// Every table and view, but for SQLite's own and the shadow tables behind virtual ones.
+/// Every table and view, but for SQLite's own, our triggers' and the shadow tables behind virtual
+/// ones.
 std::vector<TableName> list_tables(Database& database);
 
 /// A table or view; or, where `sql` is given, that query. One that cannot be read has a fault.

@@ -20,7 +20,7 @@ using Statement = std::unique_ptr<sqlite3_stmt, StatementCloser>;
 /// One connection to a SQLite file, for one thread at a time.
 class Database {
  public:
-  enum class Access : std::uint8_t { Read, Create };
+  enum class Access : std::uint8_t { Read, Write, Create };
 
   Database(const std::string& path, Access access);
 

@@ -13,9 +13,8 @@
 #include "data/tuning.h"
 
 namespace martsync::sqlite {
-namespace {
 
-std::unique_ptr<Database> open(const SourceOptions& options) {
+std::unique_ptr<Database> open_to_read(const SourceOptions& options) {
   if (!std::filesystem::exists(options.url.address)) {
     throw Error("cannot open " + options.url.shown + ": there is no such file");
   }
@@ -36,6 +35,8 @@ std::unique_ptr<Database> open(const SourceOptions& options) {
   }
 }
 
+namespace {
+
 /// Connections in read transactions that all see one state of the file. SQLite cannot share a
 /// snapshot, but it can tell that nothing was committed while they began; else there is just one.
 std::vector<std::unique_ptr<Database>> begin_reading(std::unique_ptr<Database> first,
@@ -45,7 +46,7 @@ std::vector<std::unique_ptr<Database>> begin_reading(std::unique_ptr<Database> f
   std::vector<std::unique_ptr<Database>> readers;
   try {
     while (readers.size() + 1 < options.connections) {
-      readers.emplace_back(open(options));
+      readers.emplace_back(open_to_read(options));
     }
     for (const std::unique_ptr<Database>& reader : readers) {
       // A writer that is waiting for the first reader keeps the second out.
@@ -64,14 +65,14 @@ std::vector<std::unique_ptr<Database>> begin_reading(std::unique_ptr<Database> f
       throw;
     }
     readers.clear();
-    first = open(options);
+    first = open_to_read(options);
     first->execute(begin);
   }
   readers.push_back(std::move(first));
   return readers;
 }
 
-class SqliteSnapshot final : public Snapshot {
+class SqliteSnapshot final : public FileSnapshot {
  public:
   SqliteSnapshot(std::unique_ptr<Database> first, const SourceOptions& options,
                  const std::vector<SourceTable>& wanted)
@@ -89,6 +90,8 @@ class SqliteSnapshot final : public Snapshot {
   }
 
   [[nodiscard]] const std::vector<SourceTable>& tables() const override { return tables_; }
+
+  Lease<Database> reader() override { return readers_.take(); }
 
   Scan scan(const Selection& selection, const Columns& columns) override {
     const Relation& relation = relations_.at(selection.table.name);
@@ -186,7 +189,7 @@ class SqliteSnapshot final : public Snapshot {
 class SqliteSource final : public Source {
  public:
   explicit SqliteSource(SourceOptions options)
-      : options_(std::move(options)), database_(open(options_)) {}
+      : options_(std::move(options)), database_(open_to_read(options_)) {}
 
   [[nodiscard]] std::string engine() const override { return "sqlite"; }
   [[nodiscard]] std::string identity() const override { return options_.url.address; }

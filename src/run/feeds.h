@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/change_feed.h"
+#include "load/request.h"
+#include "project/project.h"
+#include "run/control.h"
+#include "state/table_state.h"
+
+namespace martsync {
+
+/// The feed that a table follows, if any. A view or a query has none, whatever its settings say.
+std::optional<FeedOptions::Method> feed_method(const TableRequest& request);
+
+/// The feeds of one source, each opened when it is first needed. In the warehouse, a position is
+/// the feed's own behind a label that says which feed that is.
+class Feeds {
+ public:
+  using Method = FeedOptions::Method;
+
+  /// `states` are the warehouse's, for the feed that its tables have followed so far.
+  Feeds(const Project& project, const SourceSettings& source, const States& states,
+        Control& control);
+
+  /// Null where the engine has none.
+  ChangeFeed* open(Method method);
+  /// Those that are open.
+  [[nodiscard]] std::vector<ChangeFeed*> all() const;
+
+  /// Sets up the feeds of `chosen`, or with `pretend` only checks that it could. Returns the faults
+  /// by source table. `selected` are all that the project wants of the source.
+  ChangeFeed::Faults attach(const std::vector<TableRequest*>& chosen,
+                            const std::vector<TableRequest*>& selected, bool pretend);
+  /// Removes each feed that a table of `states` followed and none of `selected` does any more.
+  /// Returns a line for each thing that was removed.
+  std::vector<std::string> detach_unused(const std::vector<TableRequest*>& selected,
+                                         const States& states);
+
+  /// Tells each attached feed how far the warehouse has come. A table whose last run failed holds
+  /// nothing back: a comparison will mend it.
+  void acknowledge(const std::vector<TableRequest*>& selected, const States& states);
+
+  /// The sum for the feeds that are open.
+  std::optional<std::int64_t> log_bytes();
+
+  [[nodiscard]] std::string labelled(Method method, const std::string& position) const;
+  /// Empty unless `stored` is a position of that feed.
+  [[nodiscard]] std::string unlabelled(Method method, const std::string& stored) const;
+  /// The feed that a stored position is of.
+  static std::optional<Method> method_of(const std::string& stored);
+
+ private:
+  const SourceSettings& source_;
+  Control& control_;
+  std::string id_;
+  std::map<Method, std::unique_ptr<ChangeFeed>> feeds_;
+  std::vector<Method> attached_;
+};
+
+}  // namespace martsync
