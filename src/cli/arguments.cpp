@@ -59,6 +59,7 @@ class Grammar {
     add_shared_options(app_);
     add_first_steps();
     add_syncs();
+    add_detach();
     add_readers();
     add_unattended();
     for (CLI::App* command : app_.get_subcommands({})) {
@@ -229,6 +230,23 @@ Examples:
         ->required();
   }
 
+  void add_detach() {
+    CLI::App& detach =
+        add_command(Command::Detach, "detach", "Remove all that martsync put in a source",
+                    R"(That is the slot and publication of changes: log, and the triggers and tables
+of changes: trigger. The copies stay. A sync that needs them makes them again.
+
+Example:
+  martsync detach shop)");
+    detach
+        .add_option_function<std::string>(
+            "SOURCE", [this](const std::string& name) { arguments_.names = {name}; },
+            "The source's name in the project")
+        ->option_text(" ")
+        ->required();
+    detach.add_flag("--all", arguments_.every_project, "Also what other projects put there");
+  }
+
   void add_readers() {
     constexpr const char* warehouse = "Use this warehouse and no project file";
     CLI::App& query =
@@ -247,9 +265,9 @@ Examples:
              "Write a .csv, .json, .parquet or .txt file");
     query.add_flag("--verbatim", arguments_.verbatim, "In CSV, leave formulas as they are");
 
-    CLI::App& status = add_command(Command::Status, "status",
-                                   "Show each table's last success, rows, lag and last error",
-                                   R"(It reads the warehouse alone.
+    CLI::App& status = add_command(
+        Command::Status, "status", "Show each table's last success, rows, lag and last error",
+        R"(It reads the warehouse, and asks each source that is followed how much log it holds.
 
 Examples:
   martsync status
@@ -307,7 +325,7 @@ Examples:
   }
 
   [[nodiscard]] Error unknown_command(const std::string& word) const {
-    constexpr std::array planned{"push", "test", "docs", "detach"};
+    constexpr std::array planned{"push", "test", "docs"};
     if (std::ranges::count(planned, word) > 0) {
       return Error::usage(word + " is not available in this version", see_help());
     }

@@ -16,6 +16,7 @@ enum class Command : std::uint8_t {
   Sync,
   Verify,
   Rollback,
+  Detach,
   Query,
   Serve,
   Status
@@ -40,6 +41,7 @@ struct Arguments {
   std::optional<double> tolerance;
   bool repair = false;
   bool alerts = false;
+  bool every_project = false;
 
   std::string sql;
   std::string output;

@@ -177,7 +177,7 @@ void run_init(const Invocation& call) {
     files.push_back(urls.env_file().string());
   }
   if (call.wants_json()) {
-    out.line(files_as_json(files));
+    out.line(lines_as_json("files", files));
     return;
   }
   out.line("Wrote " + printable(path.string()) + " for the source " + printable(name) + ".");

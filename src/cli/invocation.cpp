@@ -1,12 +1,14 @@
 #include "cli/invocation.h"
 
 #include "cli/demo.h"
+#include "cli/display_text.h"
 #include "cli/init.h"
 #include "cli/next_steps.h"
 #include "cli/progress_line.h"
 #include "cli/query.h"
 #include "cli/unattended.h"
 #include "run/commands.h"
+#include "run/detach.h"
 
 namespace martsync::cli {
 namespace {
@@ -54,6 +56,22 @@ bool run_check(const Invocation& call) {
   return std::ranges::all_of(findings, &Finding::ok);
 }
 
+void run_detach(const Invocation& call) {
+  const std::string& source = call.arguments.names.front();
+  const std::vector<std::string> lines =
+      detach(call.project(), source, call.arguments.every_project, call.control);
+  if (call.wants_json()) {
+    call.out().line(lines_as_json("removed", lines));
+    return;
+  }
+  for (const std::string& line : lines) {
+    call.out().line(printable(source + ": " + line));
+  }
+  if (lines.empty()) {
+    call.out().line(printable(source + ": there is nothing to remove"));
+  }
+}
+
 }  // namespace
 
 Project Invocation::project() const {
@@ -69,7 +87,7 @@ Project Invocation::project() const {
     throw Error::usage(
         "there is no martsync.yaml in this folder",
         "Make one with martsync init URL, or name one with -c FILE" +
-            (command == Command::Rollback || command == Command::Serve ? "" : no_file) + ".");
+            (command == Command::Rollback || command == Command::Serve || command == Command::Detach ? "" : no_file) + ".");
   }
   return Project::load(arguments.project_file());
 }
@@ -104,6 +122,9 @@ bool run_command(const Invocation& call) {
       });
     case Command::Serve:
       run_serve(call);
+      return true;
+    case Command::Detach:
+      run_detach(call);
       return true;
     case Command::Query:
       run_query(call);

@@ -76,6 +76,7 @@ Json describe_table(const TableResult& table) {
           {"deleted", table.deleted},
           {"rows", table.rows},
           {"seconds", to_milliseconds(table.seconds)},
+          {"log_bytes", or_null(table.log_bytes)},
           {"notes", table.notes},
           {"events", describe(table.events)},
           {"error", describe(table.error)}};
@@ -114,6 +115,7 @@ Json describe_table(const TableStatus& table) {
           {"rows", or_null(table.rows)},
           {"last_success", or_null(table.last_success)},
           {"lag_seconds", table.lag_seconds ? Json(to_milliseconds(*table.lag_seconds)) : Json()},
+          {"log_bytes", or_null(table.log_bytes)},
           {"last_error", or_null(table.last_error)}};
 }
 
@@ -141,8 +143,8 @@ std::string as_json(const std::vector<Finding>& findings) {
       {{"ok", std::ranges::all_of(findings, &Finding::ok)}, {"checks", describe(findings)}});
 }
 
-std::string files_as_json(const std::vector<std::string>& files) {
-  return dump({{"ok", true}, {"files", files}});
+std::string lines_as_json(const char* name, const std::vector<std::string>& lines) {
+  return dump({{"ok", true}, {name, lines}});
 }
 
 std::string json_string(std::string_view text) {

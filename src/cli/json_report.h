@@ -17,8 +17,8 @@ std::string as_json(const Report<TableVerdict>& report);
 std::string as_json(const Report<TableStatus>& report);
 std::string as_json(const std::vector<Finding>& findings);
 
-/// The result of a command whose work is to write `files`.
-std::string files_as_json(const std::vector<std::string>& files);
+/// The result of a command that has only a list to give, under this name.
+std::string lines_as_json(const char* name, const std::vector<std::string>& lines);
 
 /// `text` as a JSON string.
 std::string json_string(std::string_view text);

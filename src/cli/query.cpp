@@ -76,7 +76,7 @@ void run_query(const Invocation& call) {
     return;
   }
   if (call.wants_json()) {
-    call.out().line(files_as_json({arguments.output}));
+    call.out().line(lines_as_json("files", {arguments.output}));
   } else {
     call.console.log("Wrote " + arguments.output);
   }

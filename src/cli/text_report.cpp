@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <span>
 
 #include "cli/display_text.h"
@@ -225,6 +226,7 @@ void print_text(Output& out, const Report<TableStatus>& report) {
   Grid grid(
       out,
       {{"table"}, {"state"}, {"rows", right}, {"last success"}, {"lag", right}, {"last error"}});
+  std::map<std::string, std::int64_t> held;
   for (const TableStatus& table : report.tables) {
     const Style style = table.state == "ok"       ? Style::Green
                         : table.state == "failed" ? Style::Red
@@ -235,8 +237,15 @@ void print_text(Output& out, const Report<TableStatus>& report) {
               {table.last_success.value_or("-")},
               {table.lag_seconds ? rough_duration(*table.lag_seconds) : "-"},
               {table.last_error.value_or("")}});
+    if (table.log_bytes) {
+      held[table.name.substr(0, table.name.find('.'))] = *table.log_bytes;
+    }
   }
   grid.print();
+  for (const auto& [source, bytes] : held) {
+    out.line(fmt::format("{} holds {:.1f} MB of log for this warehouse.", printable(source),
+                         static_cast<double>(bytes) / (1 << 20)));
+  }
 }
 
 void print_text(Output& out, const std::vector<Finding>& findings) {

@@ -13,7 +13,6 @@ namespace {
 using Method = FeedOptions::Method;
 
 constexpr std::size_t id_digits = 8;
-constexpr std::array<Method, 2> methods{Method::Log, Method::Trigger};
 
 std::string name_of(Method method) { return method == Method::Log ? "log" : "trigger"; }
 std::string label_start(Method method) { return "feed:" + name_of(method) + ":"; }
@@ -195,6 +194,27 @@ std::optional<Method> Feeds::method_of(const std::string& stored) {
     }
   }
   return std::nullopt;
+}
+
+std::map<std::string, std::int64_t> log_held(const Project& project, const States& states,
+                                             Control& control) {
+  std::map<std::string, std::int64_t> held;
+  for (SourceSettings source : project.sources) {
+    source.timeout = std::min<std::chrono::milliseconds>(source.timeout, std::chrono::seconds(2));
+    Feeds feeds(project, source, states, control);
+    failure_of([&] {
+      for (const auto& [target, state] : states) {
+        if (const auto method = Feeds::method_of(state.position);
+            method && state.source == source.name) {
+          feeds.open(*method);
+        }
+      }
+      if (const std::optional<std::int64_t> bytes = feeds.log_bytes()) {
+        held[source.name] = *bytes;
+      }
+    });
+  }
+  return held;
 }
 
 }  // namespace martsync

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,6 +23,7 @@ std::optional<FeedOptions::Method> feed_method(const TableRequest& request);
 class Feeds {
  public:
   using Method = FeedOptions::Method;
+  static constexpr std::array<Method, 2> methods{Method::Log, Method::Trigger};
 
   /// `states` are the warehouse's, for the feed that its tables have followed so far.
   Feeds(const Project& project, const SourceSettings& source, const States& states,
@@ -61,5 +63,9 @@ class Feeds {
   std::map<Method, std::unique_ptr<ChangeFeed>> feeds_;
   std::vector<Method> attached_;
 };
+
+/// How much log each source holds for the warehouse. One that does not answer soon is left out.
+std::map<std::string, std::int64_t> log_held(const Project& project, const States& states,
+                                             Control& control);
 
 }  // namespace martsync

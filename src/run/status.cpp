@@ -5,6 +5,7 @@
 
 #include "data/figures.h"
 #include "run/commands.h"
+#include "run/feeds.h"
 #include "run/run.h"
 #include "run/selection.h"
 #include "state/store.h"

@@ -1,0 +1,56 @@
+"""Fixtures for tables that follow a feed. A test runs once for each of FEEDS, unless marked:
+
+    @pytest.mark.feeds("postgres_log")
+
+A new feed subclasses Feed in feeds.py, and is listed here.
+"""
+
+from contextlib import closing
+
+import pytest
+
+from tests.following.feeds import (
+    FollowingProject,
+    PostgresLog,
+    PostgresTriggers,
+    SqliteTriggers,
+    logged_server,
+)
+
+# How each is made, given a function that gets any fixture.
+FEEDS = {
+    "postgres_log": lambda get: PostgresLog(get("logging_server")),
+    "postgres_trigger": lambda get: PostgresTriggers(get("logging_server")),
+    "sqlite_trigger": lambda get: SqliteTriggers(get("tmp_path") / "shop.db"),
+}
+
+
+def pytest_generate_tests(metafunc):
+    if "feed" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("feeds")
+        metafunc.parametrize("feed", mark.args if mark else list(FEEDS), indirect=True)
+
+
+@pytest.fixture(scope="session")
+def logging_server():
+    """For sources alone, so that a test can restart it under a warehouse that stays up."""
+    with logged_server() as server:
+        yield server
+
+
+@pytest.fixture
+def feed(request):
+    with closing(FEEDS[request.param](request.getfixturevalue)) as made:
+        yield made
+
+
+@pytest.fixture
+def shop(feed):
+    """The source database."""
+    return feed.database
+
+
+@pytest.fixture
+def project(binary, tmp_path, feed, warehouse):
+    """A project in which every table of `shop` follows the feed."""
+    return FollowingProject(tmp_path, feed, warehouse)
