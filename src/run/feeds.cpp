@@ -10,12 +10,12 @@
 namespace martsync {
 namespace {
 
-using Method = FeedOptions::Method;
-
 constexpr std::size_t id_digits = 8;
 
-std::string name_of(Method method) { return method == Method::Log ? "log" : "trigger"; }
-std::string label_start(Method method) { return "feed:" + name_of(method) + ":"; }
+std::string name_of(Feeds::Method method) {
+  return method == Feeds::Method::Log ? "log" : "trigger";
+}
+std::string label_start(Feeds::Method method) { return "feed:" + name_of(method) + ":"; }
 
 /// The key that planning will choose, as far as the project file tells.
 Followed followed(const TableRequest& request) {
@@ -43,13 +43,13 @@ Followed followed(const TableRequest& request) {
 
 }  // namespace
 
-std::optional<Method> feed_method(const TableRequest& request) {
+std::optional<Feeds::Method> feed_method(const TableRequest& request) {
   const Changes asked = request.settings.changes;
   if (request.table.form != SourceTable::Form::Table ||
       (asked != Changes::Log && asked != Changes::Trigger)) {
     return std::nullopt;
   }
-  return asked == Changes::Log ? Method::Log : Method::Trigger;
+  return asked == Changes::Log ? Feeds::Method::Log : Feeds::Method::Trigger;
 }
 
 Feeds::Feeds(const Project& project, const SourceSettings& source, const States& states,
@@ -66,7 +66,7 @@ Feeds::Feeds(const Project& project, const SourceSettings& source, const States&
   }
 }
 
-ChangeFeed* Feeds::open(Method method) {
+ChangeFeed* Feeds::open(Feeds::Method method) {
   if (!feeds_.contains(method)) {
     const std::size_t connections = source_.connections
                                         ? static_cast<std::size_t>(*source_.connections)
@@ -94,7 +94,7 @@ std::vector<ChangeFeed*> Feeds::all() const {
 ChangeFeed::Faults Feeds::attach(const std::vector<TableRequest*>& chosen,
                                  const std::vector<TableRequest*>& selected, bool pretend) {
   ChangeFeed::Faults faults;
-  for (const Method method : methods) {
+  for (const Feeds::Method method : methods) {
     std::vector<Followed> tables;
     std::vector<TableName> others;
     for (const TableRequest* request : selected) {
@@ -136,7 +136,7 @@ ChangeFeed::Faults Feeds::attach(const std::vector<TableRequest*>& chosen,
 std::vector<std::string> Feeds::detach_unused(const std::vector<TableRequest*>& selected,
                                               const States& states) {
   std::vector<std::string> lines;
-  for (const Method method : methods) {
+  for (const Feeds::Method method : methods) {
     const bool was_used = std::ranges::any_of(states, [&](const auto& entry) {
       return entry.second.source == source_.name && method_of(entry.second.position) == method;
     });
@@ -151,7 +151,7 @@ std::vector<std::string> Feeds::detach_unused(const std::vector<TableRequest*>& 
 }
 
 void Feeds::acknowledge(const std::vector<TableRequest*>& selected, const States& states) {
-  for (const Method method : attached_) {
+  for (const Feeds::Method method : attached_) {
     ChangeFeed::Positions positions;
     for (const TableRequest* request : selected) {
       const auto state = states.find(request->target);
@@ -176,17 +176,17 @@ std::optional<std::int64_t> Feeds::log_bytes() {
   return sum;
 }
 
-std::string Feeds::labelled(Method method, const std::string& position) const {
+std::string Feeds::labelled(Feeds::Method method, const std::string& position) const {
   return label_start(method) + id_ + " " + position;
 }
 
-std::string Feeds::unlabelled(Method method, const std::string& stored) const {
+std::string Feeds::unlabelled(Feeds::Method method, const std::string& stored) const {
   const std::string label = labelled(method, "");
   return stored.starts_with(label) ? stored.substr(label.size()) : "";
 }
 
-std::optional<Method> Feeds::method_of(const std::string& stored) {
-  for (const Method method : methods) {
+std::optional<Feeds::Method> Feeds::method_of(const std::string& stored) {
+  for (const Feeds::Method method : methods) {
     const std::size_t start = label_start(method).size();
     if (stored.starts_with(label_start(method)) &&
         stored.find_first_not_of("0123456789abcdef", start) == start + id_digits) {

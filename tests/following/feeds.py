@@ -64,7 +64,7 @@ class PostgresFeed(Feed):
 
     def __init__(self, server):
         self.server = server
-        super().__init__(PostgresDatabase(server, "shop", owner="keeper", user="keeper"))
+        super().__init__(_PostgresWithTriggers(server, "shop", owner="keeper", user="keeper"))
 
     def close(self):
         self.server.start()
@@ -198,6 +198,11 @@ class SqliteTriggers(Feed):
             sql(change + "".join(f"; delete from {name}" for name in self._ours("table")))
 
         return _by_name(dropped, dropped_for_a_while, lost_entries)
+
+
+class _PostgresWithTriggers(PostgresDatabase):
+    def tables(self):
+        return [name for name in super().tables() if not name.startswith("martsync.")]
 
 
 class _SqliteWithTriggers(SqliteDatabase):

@@ -6,19 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from tests.following.stories import followed, one_warehouse
 from tests.harness.run import KILLED
 from tests.harness.shop import CHANGES, add_orders, change_orders, create_orders, noise
 from tests.harness.workload import Bank, imbalance
-
-# Where the warehouse makes no difference to the story.
-one_warehouse = pytest.mark.warehouses("duckdb")
-
-
-def followed(project, table="orders"):
-    """Syncs, and gives the table's changes, which must have come from the feed."""
-    report = project.sync()[table]
-    assert (report.method, report.told("heal")) == (project.method, []), report.reason
-    return report.changes
 
 
 def test_changes_are_applied_once_and_then_forgotten(project, feed, shop):

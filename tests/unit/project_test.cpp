@@ -223,8 +223,7 @@ TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
   for (const std::string key : {"models", "timezone"}) {
     expect_refusal(shop + key + ": x", refusal);
   }
-  for (const char* setting :
-       {"sequence: a", "distribute_by: a"}) {
+  for (const char* setting : {"sequence: a", "distribute_by: a"}) {
     expect_refusal(with_orders(setting), refusal);
   }
   expect_refusal("sources: {till: {push: true}}", refusal);

@@ -10,6 +10,10 @@
 
 namespace martsync::postgres {
 
+inline std::string text_at(const TextRow& row, std::size_t index) {
+  return row.at(index).value_or("");
+}
+
 /// A recursive query's first words: `tree(root, oid)` pairs each table of the array `{}` with
 /// itself and with its partitions at any depth.
 extern const char* const partition_tree;

@@ -49,13 +49,12 @@ where pubname = {} and (c.oid = {} or c.oid in ({})))";
 constexpr const char* unpublish_query = R"(
 select c.oid::regclass, case when relreplident = 'f' and not exists (
     select from pg_publication_tables t where t.pubname <> p.pubname
-      and format('%I.%I', schemaname, tablename)::regclass in (
-        select c.oid union select relid from pg_partition_ancestors(c.oid)))
+      and (schemaname, tablename) in (
+        select nspname, k.relname from pg_class k join pg_namespace n on n.oid = k.relnamespace
+        where k.oid in (select c.oid union select relid from pg_partition_ancestors(c.oid))))
   then substring(obj_description(p.oid, 'pg_publication') from '.* ' || c.oid || ':(.)') end
 from pg_publication p join pg_publication_rel on prpubid = p.oid join pg_class c on c.oid = prrelid
 where pubname = {} and {})";
-
-std::string text(const TextRow& row, std::size_t index) { return row.at(index).value_or(""); }
 
 }  // namespace
 
@@ -70,8 +69,9 @@ LogSetup::LogSetup(Connection& connection, const FeedOptions& options)
     // All the databases of a server share the names of slots.
     slot_ = fmt::format(
         "martsync_{}_{}", options.id,
-        text(connection.fetch("select oid from pg_database where datname = current_database()")[0],
-             0));
+        text_at(
+            connection.fetch("select oid from pg_database where datname = current_database()")[0],
+            0));
   }
 }
 
@@ -84,7 +84,8 @@ std::optional<LogSetup::Slot> LogSetup::slot() {
   if (rows.empty()) {
     return std::nullopt;
   }
-  return Slot{parse_lsn(text(rows[0], 0)), std::stoll(rows[0][1].value_or("0")), rows[0][2] == "t"};
+  return Slot{parse_lsn(text_at(rows[0], 0)), std::stoll(rows[0][1].value_or("0")),
+              rows[0][2] == "t"};
 }
 
 bool LogSetup::has_publication() {
@@ -107,22 +108,22 @@ select current_setting('wal_level'), rolreplication or rolsuper or exists (
 from pg_roles where rolname = current_user)",
                                                       quote_text(publication_)))[0];
   if (facts[0] != "logical") {
-    throw Error("changes: log needs wal_level = logical, and the server has " + text(facts, 0),
+    throw Error("changes: log needs wal_level = logical, and the server has " + text_at(facts, 0),
                 "As a superuser: alter system set wal_level = logical, then restart the server.");
   }
   if (facts[1] != "t") {
-    throw Error(text(facts, 2) + " may not read the server's log",
-                "As a superuser: alter role " + text(facts, 2) + " replication");
+    throw Error(text_at(facts, 2) + " may not read the server's log",
+                "As a superuser: alter role " + text_at(facts, 2) + " replication");
   }
   if (!facts[6] && !owns_publication_) {
     throw Error("the source has no publication " + publication_,
                 "Create it, or leave publication out for martsync to make its own.");
   }
   if (!facts[6] && facts[4] != "t") {
-    throw Error(text(facts, 2) + " may not create a publication",
+    throw Error(text_at(facts, 2) + " may not create a publication",
                 fmt::format("As its owner: grant create on database {} to {}. Or name one that is "
                             "there, as the source's publication.",
-                            text(facts, 3), text(facts, 2)));
+                            text_at(facts, 3), text_at(facts, 2)));
   }
   if (facts[6] == "f") {
     throw Error("the publication " + publication_ + " leaves out some kinds of change",
@@ -157,17 +158,17 @@ void LogSetup::check_table(const Followed& table) {
   for (const TextRow& member : all) {
     if (member[IsLogged] != "t") {
       throw Error(
-          text(member, Name) + " is unlogged or foreign, so the log has none of its changes",
+          text_at(member, Name) + " is unlogged or foreign, so the log has none of its changes",
           "Give it changes: auto.");
     }
     if (member[Unsendable]) {
-      throw Error("the log cannot send column " + text(member, Unsendable) +
+      throw Error("the log cannot send column " + text_at(member, Unsendable) +
                       ", as a part of its type has no binary form",
                   "Give it changes: trigger or auto.");
     }
     if (owns_publication_ && member[IsOurs] != "t" &&
         (member[IsListed] != "t" || member[IdentifiesRows] != "t")) {
-      throw Error("only its owner can publish " + text(member, Name),
+      throw Error("only its owner can publish " + text_at(member, Name),
                   "Make this user a member of the owner's role. Or have the owner create a "
                   "publication, and name it as the source's publication.");
     }
@@ -180,7 +181,7 @@ void LogSetup::check_table(const Followed& table) {
 void LogSetup::check_published(const Followed& table, const TextTable& members) {
   const TextTable listed = connection_.fetch(
       fmt::format(published_query, quote_text(publication_), table.table.identity,
-                  join(members, ", ", [](const TextRow& member) { return text(member, Id); })));
+                  join(members, ", ", [](const TextRow& member) { return text_at(member, Id); })));
   if (listed.size() != members.size() && std::ranges::none_of(listed, [&](const TextRow& row) {
         return row[0] == table.table.identity;
       })) {
@@ -245,13 +246,13 @@ void LogSetup::publish(const Followed& table) {
             quote_text(publication_))[0];
         connection_.execute(
             fmt::format("alter table {} replica identity full; comment on publication {} is {}",
-                        text(member, Name), publication,
-                        quote_text(fmt::format("{} {}:{}", text(comment, 0), text(member, Id),
-                                               text(member, Identity)))));
+                        text_at(member, Name), publication,
+                        quote_text(fmt::format("{} {}:{}", text_at(comment, 0), text_at(member, Id),
+                                               text_at(member, Identity)))));
       }
       if (member[IsListed] != "t") {
-        connection_.execute(
-            fmt::format("alter publication {} add table only {}", publication, text(member, Name)));
+        connection_.execute(fmt::format("alter publication {} add table only {}", publication,
+                                        text_at(member, Name)));
       }
     }
   });
@@ -263,19 +264,19 @@ std::vector<std::string> LogSetup::unpublish(const std::string& publication,
   for (const TextRow& row :
        connection_.fetch(fmt::format(unpublish_query, quote_text(publication), condition))) {
     const std::string drop = fmt::format("alter publication {} drop table only {}",
-                                         quote_name(publication), text(row, 0));
+                                         quote_name(publication), text_at(row, 0));
     if (row[1] != "d" && row[1] != "n") {
       connection_.execute(
           fmt::format("set local lock_timeout = '{}s'; {}", lock_wait().count(), drop));
       continue;
     }
     const std::string identity = row[1] == "d" ? "default" : "nothing";
-    between_writers(connection_, cancellation_, text(row, 0), [&] {
+    between_writers(connection_, cancellation_, text_at(row, 0), [&] {
       connection_.execute(
-          fmt::format("{}; alter table {} replica identity {}", drop, text(row, 0), identity));
+          fmt::format("{}; alter table {} replica identity {}", drop, text_at(row, 0), identity));
     });
     lines.push_back(
-        fmt::format("set the replica identity of {} back to {}", text(row, 0), identity));
+        fmt::format("set the replica identity of {} back to {}", text_at(row, 0), identity));
   }
   return lines;
 }
@@ -306,15 +307,15 @@ std::vector<std::string> LogSetup::remove(bool every_project) {
   for (const TextRow& slot : connection_.fetch(
            "select slot_name from pg_replication_slots where database = current_database() and " +
            ours("slot_name", owns_slot_, slot_))) {
-    drop_slot(text(slot, 0));
-    lines.push_back("dropped the slot " + text(slot, 0));
+    drop_slot(text_at(slot, 0));
+    lines.push_back("dropped the slot " + text_at(slot, 0));
   }
   for (const TextRow& publication :
        connection_.fetch("select pubname from pg_publication where " +
                          ours("pubname", owns_publication_, publication_))) {
-    std::ranges::move(unpublish(text(publication, 0), "true"), std::back_inserter(lines));
-    connection_.execute("drop publication " + quote_name(text(publication, 0)));
-    lines.push_back("dropped the publication " + text(publication, 0));
+    std::ranges::move(unpublish(text_at(publication, 0), "true"), std::back_inserter(lines));
+    connection_.execute("drop publication " + quote_name(text_at(publication, 0)));
+    lines.push_back("dropped the publication " + text_at(publication, 0));
   }
   return lines;
 }

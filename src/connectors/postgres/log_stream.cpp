@@ -15,7 +15,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr std::size_t block_bytes = 256 << 10;
-constexpr milliseconds step{50};
+constexpr milliseconds stream_step{50};
 
 bool is_change(std::string_view message) {
   const char kind = message.front();
@@ -58,7 +58,8 @@ LogStream::LogStream(ConnectionOptions options, const std::string& slot,
       fmt::format("START_REPLICATION SLOT {} LOGICAL {} ({})", quote_name(slot), lsn_text(start),
                   plugin_options(publication, false));
   // The server takes a moment to notice that a reader was killed.
-  for (const auto deadline = Clock::now() + lock_wait();; options_.cancellation.sleep(step)) {
+  for (const auto deadline = Clock::now() + lock_wait();;
+       options_.cancellation.sleep(stream_step)) {
     try {
       connection_.start_copy(command);
       break;
@@ -87,7 +88,7 @@ LogStream::LogStream(ConnectionOptions options, const std::string& slot,
 std::string_view LogStream::next() {
   if (unread_.empty()) {
     std::unique_lock lock(mutex_);
-    for (; blocks_.empty(); changed_.wait_for(lock, step)) {
+    for (; blocks_.empty(); changed_.wait_for(lock, stream_step)) {
       if (failure_) {
         std::rethrow_exception(failure_);
       }
@@ -116,7 +117,7 @@ bool LogStream::has_changes() {
 
 bool LogStream::is_full() {
   std::unique_lock lock(mutex_);
-  return !changed_.wait_for(lock, step, [&] { return queued_bytes_ < most_bytes_; });
+  return !changed_.wait_for(lock, stream_step, [&] { return queued_bytes_ < most_bytes_; });
 }
 
 void LogStream::pump(const std::stop_token& stop) {
@@ -140,7 +141,7 @@ void LogStream::pump(const std::stop_token& stop) {
       std::this_thread::sleep_for(milliseconds(1));
     } else if (!full && bytes == 0) {
       pollfd socket{connection_.socket(), POLLIN, 0};
-      poll(&socket, 1, static_cast<int>(step.count()));
+      poll(&socket, 1, static_cast<int>(stream_step.count()));
     }
   }
   report(false);

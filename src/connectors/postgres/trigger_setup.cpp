@@ -31,8 +31,6 @@ begin
   return null;
 end)";
 
-std::string text(const TextRow& row, std::size_t index) { return row.at(index).value_or(""); }
-
 std::string body_for(const Followed& table, const std::string& entries) {
   const auto key = [&](const std::string& row) {
     return table.key.empty() ? "null"
@@ -75,7 +73,7 @@ where not case when n.oid is null then has_database_privilege(current_database()
   else has_schema_privilege(n.oid, 'create') and has_schema_privilege(n.oid, 'usage') end)");
   if (!missing.empty()) {
     throw Error("changes: trigger needs the right to create tables in the source's schema martsync",
-                "As its owner: " + text(missing[0], 0));
+                "As its owner: " + text_at(missing[0], 0));
   }
 }
 
@@ -86,11 +84,11 @@ void TriggerSetup::check_table(const Followed& table) {
                          "pg_has_role(relowner, 'usage') from tree join pg_class c using (oid)")) {
     if (member[1] != "t") {
       throw Error(
-          text(member, 0) + " is unlogged or foreign, so its rows can change with no trigger",
+          text_at(member, 0) + " is unlogged or foreign, so its rows can change with no trigger",
           "Give it changes: auto.");
     }
     if (member[2] != "t") {
-      throw Error("only its owner can keep a trigger on " + text(member, 0),
+      throw Error("only its owner can keep a trigger on " + text_at(member, 0),
                   "Make this user a member of the owner's role, or give it changes: auto.");
     }
   }
@@ -114,7 +112,7 @@ void TriggerSetup::prepare(const std::vector<TableName>& kept) {
              "0 then 'public' else grantee::regrole::text end) from pg_class, aclexplode(relacl) "
              "where oid in ('{}'::regclass, '{}'::regclass) and grantee <> relowner",
              entries(), purged()))) {
-      connection_.execute(text(revoke, 0));
+      connection_.execute(text_at(revoke, 0));
     }
   }
   drop_functions("note_" + id_,
@@ -141,7 +139,7 @@ bool TriggerSetup::is_installed(const Followed& table) {
              fmt::format(
                  "select bool_and(exists (select from pg_trigger join pg_proc p on p.oid = "
                  "tgfoid where tgrelid = tree.oid and tgname = '{}' and tgenabled = 'A' and "
-                 "prosrc = {} and cardinality(proconfig) > 1 = {})) from tree",
+                 "prosrc = {} and (cardinality(proconfig) > 1) = {})) from tree",
                  trigger(), quote_text(body_for(table, entries())),
                  !settings_for(table).empty()))[0][0] == "t";
 }
@@ -170,7 +168,7 @@ void TriggerSetup::install(const Followed& table) {
          connection_.fetch(fmt::format(fmt::runtime(partition_tree), table.table.identity) +
                            "select oid::regclass from tree")) {
       connection_.execute(
-          fmt::format("alter table {} enable always trigger {}", text(member, 0), trigger()));
+          fmt::format("alter table {} enable always trigger {}", text_at(member, 0), trigger()));
     }
   });
 }
@@ -186,11 +184,12 @@ where nspname = 'martsync' and proname ~ '^{}_\d+$' and ({}))",
            pattern, condition))) {
     // Only triggers of ours can depend on it.
     const auto drop = [&] {
-      connection_.execute("drop function if exists " + text(row, 0) + " cascade");
+      connection_.execute("drop function if exists " + text_at(row, 0) + " cascade");
     };
     if (row[1]) {
-      between_writers(connection_, cancellation_, text(row, 1), drop);
-      lines.push_back(fmt::format("dropped the trigger {} on {}", text(row, 2), text(row, 1)));
+      between_writers(connection_, cancellation_, text_at(row, 1), drop);
+      lines.push_back(
+          fmt::format("dropped the trigger {} on {}", text_at(row, 2), text_at(row, 1)));
     } else {
       drop();
     }
@@ -205,8 +204,8 @@ std::vector<std::string> TriggerSetup::remove(bool every_project) {
            fmt::format("select 'martsync.' || tablename from pg_tables where schemaname = "
                        "'martsync' and tablename ~ '^(changes|purged)_{}$' order by 1",
                        id))) {
-    connection_.execute("drop table " + text(table, 0));
-    lines.push_back("dropped the table " + text(table, 0));
+    connection_.execute("drop table " + text_at(table, 0));
+    lines.push_back("dropped the table " + text_at(table, 0));
   }
   if (!lines.empty() &&
       !connection_
