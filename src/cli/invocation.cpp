@@ -87,7 +87,10 @@ Project Invocation::project() const {
     throw Error::usage(
         "there is no martsync.yaml in this folder",
         "Make one with martsync init URL, or name one with -c FILE" +
-            (command == Command::Rollback || command == Command::Serve || command == Command::Detach ? "" : no_file) + ".");
+            (command == Command::Rollback || command == Command::Serve || command == Command::Detach
+                 ? ""
+                 : no_file) +
+            ".");
   }
   return Project::load(arguments.project_file());
 }

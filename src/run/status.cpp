@@ -87,8 +87,19 @@ std::vector<TableStatus> table_statuses(const Project& project, Warehouse& wareh
 Report<TableStatus> status(const Project& project, Control& control) {
   const Stopwatch stopwatch;
   Report<TableStatus> report;
-  report.tables = table_statuses(
-      project, *connect_warehouse(project, WarehouseOptions::Access::Inspect, control), now());
+  States states;
+  {
+    const auto warehouse = connect_warehouse(project, WarehouseOptions::Access::Inspect, control);
+    report.tables = table_statuses(project, *warehouse, now());
+    states = StateStore(*warehouse).read();
+  }
+  const std::map<std::string, std::int64_t> held = log_held(project, states, control);
+  for (const auto& [target, state] : states) {
+    if (held.contains(state.source) && Feeds::method_of(state.position)) {
+      std::ranges::find(report.tables, target.text(), &TableStatus::target)->log_bytes =
+          held.at(state.source);
+    }
+  }
   report.seconds = stopwatch.seconds();
   return report;
 }

@@ -51,6 +51,17 @@ void drop(Database& database, const Objects& objects) {
   }
 }
 
+void replace(Database& database, const Objects& stale, const std::vector<Objects>& missing) {
+  database.execute("begin immediate");
+  drop(database, stale);
+  for (const Objects& objects : missing) {
+    for (const auto& [name, sql] : objects) {
+      database.execute(is_table(sql) ? sql + "; insert into " + name + " default values" : sql);
+    }
+  }
+  database.execute("commit");
+}
+
 class TriggerFeed final : public ChangeFeed {
  public:
   explicit TriggerFeed(const FeedOptions& options)
@@ -98,17 +109,10 @@ class TriggerFeed final : public ChangeFeed {
         missing.push_back(wanted);
       }
     }
-    if (stale.empty() && missing.empty()) {
-      return faults;
+    if (!stale.empty() || !missing.empty()) {
+      replace(database, stale, missing);
     }
-    database.execute("begin immediate");
-    drop(database, stale);
-    for (const Objects& objects : missing) {
-      for (const auto& [name, sql] : objects) {
-        database.execute(is_table(sql) ? sql + "; insert into " + name + " default values" : sql);
-      }
-    }
-    database.execute("commit");
+    version_ = data_version();
     return faults;
   }
 
@@ -149,11 +153,21 @@ class TriggerFeed final : public ChangeFeed {
   }
 
   bool has_news() override {
-    const std::string version = value_of(*watcher_, "pragma data_version");
-    return std::exchange(version_, version) != version;
+    const std::string version = data_version();
+    if (version == version_) {
+      return false;
+    }
+    version_ = version;
+    quiet_from_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    return true;
   }
 
+  /// A transaction that has read cannot go on to write once another has, however long it waits.
+  /// So the entries of a file that is in use are left for later, or for its own triggers to trim.
   void acknowledge(const Positions& positions) override {
+    if (data_version() != version_ || std::chrono::steady_clock::now() < quiet_from_) {
+      return;
+    }
     Database database = open_to_write();
     std::string purges;
     for (const auto& [name, sql] : objects_named(database, feed_prefix + id_)) {
@@ -175,7 +189,7 @@ class TriggerFeed final : public ChangeFeed {
     }
     try {
       if (!purges.empty()) {
-        database.execute("pragma busy_timeout = 100; begin immediate; " + purges + "commit");
+        database.execute("pragma busy_timeout = 0; begin immediate; " + purges + "commit");
       }
     } catch (const Error& error) {
       // The application is writing. They are purged with the next.
@@ -207,9 +221,7 @@ class TriggerFeed final : public ChangeFeed {
       return lines;
     }
     Database database = open_to_write();
-    database.execute("begin immediate");
-    drop(database, objects);
-    database.execute("commit");
+    replace(database, objects, {});
     for (const auto& [name, sql] : objects) {
       lines.push_back(fmt::format("dropped the {} {}", is_table(sql) ? "table" : "trigger", name));
     }
@@ -220,6 +232,9 @@ class TriggerFeed final : public ChangeFeed {
   static Lease<Database> reader(Snapshot& snapshot) {
     return dynamic_cast<FileSnapshot&>(snapshot).reader();
   }
+
+  /// It changes with each commit of another connection.
+  std::string data_version() { return value_of(*watcher_, "pragma data_version"); }
 
   /// Anew each time, as another file may have taken its name.
   [[nodiscard]] Database open_to_write() const { return {url_.address, Database::Access::Write}; }
@@ -263,6 +278,7 @@ class TriggerFeed final : public ChangeFeed {
   std::string id_;
   std::unique_ptr<Database> watcher_;
   std::string version_;
+  std::chrono::steady_clock::time_point quiet_from_{};
   std::map<TableName, std::vector<std::string>> keys_;  ///< Those that the triggers note.
 };
 

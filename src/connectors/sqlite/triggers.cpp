@@ -80,6 +80,11 @@ std::map<std::string, std::string> feed_objects(Database& database, const std::s
       {entries,
        fmt::format("CREATE TABLE {} (place integer primary key, tag default (random()), {})",
                    entries, join(columns))}};
+  // A copy that is further behind than this is compared.
+  objects[entries + "_trim"] = fmt::format(
+      "CREATE TRIGGER {0}_trim after insert on {0} when new.place % 1000 = 0 begin delete from {0} "
+      "where place < new.place - 1000000; end",
+      entries);
   const auto add = [&](const std::string& when, const std::string& event, const std::string& body) {
     const std::string name = fmt::format("{}_{}_{}", entries, when, event);
     objects[name] =
