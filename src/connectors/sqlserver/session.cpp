@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/odbc/statement.h"
 #include "connectors/sqlserver/bulk_copy.h"
 #include "connectors/sqlserver/inserter.h"
 #include "connectors/sqlserver/stored.h"
@@ -134,7 +135,13 @@ void SqlServerSession::commit() { execute("commit transaction"); }
 void SqlServerSession::roll_back() noexcept {
   try {
     if (usable()) {
-      execute("if @@trancount > 0 rollback; set implicit_transactions off");
+      // Not by `execute`, which a run that is stopping refuses: the transaction's locks would then
+      // keep the scratch tables from being dropped.
+      std::string sql = "if @@trancount > 0 rollback; set implicit_transactions off";
+      odbc::Statement statement(*connection_);
+      statement.check(
+          SQLExecDirect(statement.handle(), reinterpret_cast<SQLCHAR*>(sql.data()), SQL_NTS));
+      statement.finish();
     }
   } catch (const std::exception&) {
     connection_->give_up();  // The run is stopping or the connection is lost. Closing rolls back.
