@@ -23,6 +23,8 @@ pkg_check_modules(odbc REQUIRED IMPORTED_TARGET odbc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libzstd)
 
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+
 # ./dev puts DuckDB in .deps only where the machine has none that is new enough.
 find_library(DUCKDB_LIBRARY duckdb HINTS ${PROJECT_SOURCE_DIR}/.deps/duckdb/lib REQUIRED)
 find_path(DUCKDB_INCLUDE duckdb.h HINTS ${PROJECT_SOURCE_DIR}/.deps/duckdb/include REQUIRED)
@@ -41,7 +43,7 @@ list(REMOVE_ITEM library_sources ${cli_sources})
 add_library(martsync STATIC ${library_sources})
 target_include_directories(martsync PUBLIC src)
 target_link_libraries(martsync
-  PUBLIC duckdb fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PUBLIC duckdb ${CCTZ_LIBRARY} fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE PkgConfig::libpq PkgConfig::odbc PkgConfig::xxhash PkgConfig::compression
     SQLite::SQLite3 OpenSSL::Crypto yaml-cpp PkgConfig::libmariadb)
 target_link_libraries(martsync PRIVATE PkgConfig::web cctz)

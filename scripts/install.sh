@@ -3,8 +3,8 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config libpq-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev
   libfmt-dev nlohmann-json3-dev libxxhash-dev libssl-dev zlib1g-dev libzstd-dev unixodbc-dev
-  libmariadb-dev
   libcpp-httplib-dev libcurl4-openssl-dev
+  libmariadb-dev libcctz-dev tzdata
 )
 UNIT_TEST_PACKAGES=(libgtest-dev)
 TEST_PACKAGES=(postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc)

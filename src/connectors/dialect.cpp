@@ -22,6 +22,16 @@ std::optional<Column> Dialect::widened(const Column& before, const Column& after
 
 std::string Dialect::literal(const std::string& text) const { return quote_text(text); }
 
+std::string Dialect::instant_of(const std::string& local, const std::string& zone) const {
+  return zone == "UTC" ? "cast(" + local + " as " + type({"", {Kind::TimestampTz}}) + ")"
+                       : "timezone(" + literal(zone) + ", " + local + ")";
+}
+
+std::string Dialect::local_time(const std::string& instant, const std::string& zone) const {
+  return zone == "UTC" ? "cast(" + instant + " as " + type({"", {Kind::Timestamp}}) + ")"
+                       : "timezone(" + literal(zone) + ", " + instant + ")";
+}
+
 std::string Dialect::create_as(const TableName& name, const std::string& select,
                                bool scratch) const {
   return (scratch ? create_scratch() : "create table") + " " + table(name) + " as " + select;

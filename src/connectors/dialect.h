@@ -72,6 +72,18 @@ class Dialect {
                                              const std::string& type) const = 0;
   [[nodiscard]] virtual std::string try_cast_setup() const { return ""; }
 
+  /// The instant at which the clocks of `zone`, an IANA name, show the timestamp `local`.
+  [[nodiscard]] virtual std::string instant_of(const std::string& local,
+                                               const std::string& zone) const;
+  /// The reverse.
+  [[nodiscard]] virtual std::string local_time(const std::string& instant,
+                                               const std::string& zone) const;
+  /// What AVG gives for exact numbers with this sum and count; empty unless that is so to the bit.
+  [[nodiscard]] virtual std::string average(const std::string& /*sum*/,
+                                            const std::string& /*count*/) const {
+    return "";
+  }
+
   /// Begins a statement that creates a table whose rows need not survive a crash.
   [[nodiscard]] virtual std::string create_scratch() const = 0;
   /// What goes between an INSERT's columns and its rows so that they beat generated values.
@@ -80,6 +92,17 @@ class Dialect {
   /// Creates a table that holds the result of `select`.
   [[nodiscard]] virtual std::string create_as(const TableName& name, const std::string& select,
                                               bool scratch) const;
+  /// The same for a lasting table whose columns are `definition`, and take NULL.
+  [[nodiscard]] virtual Expressions create_filled(const TableName& name,
+                                                  const std::string& /*definition*/,
+                                                  const std::string& select) const {
+    return {create_as(name, select, false)};
+  }
+  /// Gives a view that exists another query, keeping its grants. Its columns may only be added to.
+  [[nodiscard]] virtual Expressions replace_view(const TableName& name,
+                                                 const std::string& select) const {
+    return {"create or replace view " + table(name) + " as " + select};
+  }
   /// In these two the table goes by the alias `t`. `from` may be empty.
   [[nodiscard]] virtual std::string update(const TableName& name, const std::string& assignments,
                                            const std::string& from, const std::string& where) const;

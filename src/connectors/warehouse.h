@@ -32,6 +32,8 @@ struct Abilities {
   /// A session that loads fewer rows than this into a table beside another does much of the work
   /// twice.
   std::int64_t smallest_share = 0;
+  bool has_partitions = false;
+  bool nests_with = true;  ///< A subquery may start with WITH.
 };
 
 /// A table that is in the warehouse, whoever made it.
@@ -71,6 +73,13 @@ struct GuestQuery {
   std::function<bool()> wanted = [] { return true; };
 };
 
+/// What a function in a model's SQL does.
+enum class FunctionKind : std::uint8_t {
+  Scalar,    ///< One value, the same whenever its arguments are.
+  OverRows,  ///< An aggregate, or one that yields rows.
+  Unsteady,  ///< It may read the clock, a setting or a table.
+};
+
 /// One connection, for one thread at a time.
 class Session {
  public:
@@ -89,6 +98,10 @@ class Session {
 
   /// Whether it exists, even if we may not read it.
   virtual bool has_table(const TableName& table) = 0;
+  /// The columns of a table or view as this session sees it; Dialect::type gives each one's type.
+  virtual Columns describe(const TableName& table) = 0;
+  /// `name` is in lower case, and may be led by a schema.
+  virtual FunctionKind function_kind(const std::string& name) = 0;
 
   /// Starts a transaction whose commit is durable.
   virtual void begin() = 0;
@@ -165,6 +178,8 @@ class Warehouse {
 
   /// A new name, out of users' sight, for a scratch table that serves `target`.
   virtual TableName scratch_name(const TableName& target) = 0;
+  /// The same for a table that is created, used and dropped inside one transaction.
+  virtual TableName work_name(const TableName& target) { return scratch_name(target); }
   /// A new name for a table that is to become `target` through Session::move.
   virtual TableName load_name(const TableName& target) = 0;
   /// Drops scratch tables, even after a cancellation. What it cannot drop, the next `lock` does.

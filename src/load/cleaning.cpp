@@ -265,6 +265,7 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
     state = cleaned;
   };
   definition.must_erase = true;
+  definition.changed_at = to_name(now());
   cleaned.error.reset();
   commit(true,
          definition.made_here ? ""

@@ -12,6 +12,21 @@ void StoredTables::refresh() {
   }
 }
 
+void StoredTables::note(const StoredTable& table) {
+  const std::scoped_lock lock(mutex_);
+  tables_.insert_or_assign(folded(table.name), table);
+}
+
+std::vector<std::string> StoredTables::names() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(tables_.size());
+  for (const auto& [name, table] : tables_) {
+    names.push_back(table.name.text());
+  }
+  return names;
+}
+
 std::optional<StoredTable> StoredTables::find(const TableName& name) const {
   const std::scoped_lock lock(mutex_);
   const auto found = tables_.find(folded(name));

@@ -19,6 +19,9 @@ class StoredTables {
 
   /// Reads the catalog again.
   void refresh();
+  /// Tells of a table that an open transaction has made or altered, until the next `refresh`.
+  void note(const StoredTable& table);
+  [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] std::optional<StoredTable> find(const TableName& name) const;
   [[nodiscard]] std::vector<StoredTable> with_foreign_keys() const;
 
@@ -29,6 +32,8 @@ class StoredTables {
   mutable std::mutex mutex_;
   std::map<TableName, StoredTable> tables_;
 };
+
+class Downstream;
 
 /// What the tables of one source share while they are loaded.
 struct LoadContext {
@@ -41,6 +46,7 @@ struct LoadContext {
   const Cancellation& cancellation;
   /// The instant that this run's changes are stamped with; it is after every earlier run's.
   Instant instant;
+  Downstream* downstream = nullptr;  ///< Null where nothing is built from the copies.
 };
 
 }  // namespace martsync

@@ -38,7 +38,7 @@ Stage Differ::cast(const Stage& staged) {
     const std::string back =
         fmt::format("cast(cast(s.{} as {}) as {})", name, field.stored_type, type);
     try {
-      if (staging_.context().warehouse.session()->count(
+      if (staging_.session()->count(
               fmt::format("select count(*) from {} s where not ({})", dialect_.table(staged.table),
                           dialect_.same_value(field.staged, "s." + name, back))) == 0) {
         continue;
@@ -57,7 +57,7 @@ Stage Differ::cast(const Stage& staged) {
 }
 
 void Differ::name_unfit_value(const Stage& staged, const Target::Field& field) {
-  const Lease<Session> session = staging_.context().warehouse.session();
+  const Lease<Session> session = staging_.session();
   if (const std::string setup = dialect_.try_cast_setup(); !setup.empty()) {
     session->execute(setup);
   }
@@ -87,7 +87,7 @@ void Differ::check_unique(const Stage& rows) {
         dialect_.compared(key[index], dialect_.type(target_.field(target_.key[index]).staged)),
         std::back_inserter(groups), key[index]);
   }
-  const TextTable twice = staging_.context().warehouse.session()->fetch(dialect_.first_rows(
+  const TextTable twice = staging_.session()->fetch(dialect_.first_rows(
       fmt::format("select {} from {} s group by {} having count(*) > 1 order by 1",
                   row_name_sql(dialect_, target_.key, key), dialect_.table(rows.table),
                   join(groups)),
@@ -170,9 +170,9 @@ ChangeSet Differ::of_some_rows(const Stage& rows) {
 
 std::map<std::string, std::int64_t> Differ::count_actions(const Stage& upserts) const {
   std::map<std::string, std::int64_t> counts;
-  for (const TextRow& counted : staging_.context().warehouse.session()->fetch(
-           fmt::format("select {0}, count(*) from {1} group by {0}", action_column,
-                       dialect_.table(upserts.table)))) {
+  for (const TextRow& counted :
+       staging_.session()->fetch(fmt::format("select {0}, count(*) from {1} group by {0}",
+                                             action_column, dialect_.table(upserts.table)))) {
     counts[quote_text(counted[0].value_or(""))] = std::stoll(counted[1].value_or(""));
   }
   return counts;

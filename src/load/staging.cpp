@@ -21,10 +21,12 @@ Stage Staging::load_whole(const Scan& scan, std::int64_t estimated_rows) {
   return fill(context_.warehouse.load_name(target_), "create table", scan, one_session);
 }
 
-Stage Staging::compute(const std::string& select) {
-  const TableName& table = tables_.emplace_back(context_.warehouse.scratch_name(target_));
-  Stage stage{table, context_.warehouse.session()->execute(
-                         context_.dialect.create_as(table, select, true))};
+Stage Staging::compute(const std::string& select, const std::string& with) {
+  Warehouse& warehouse = context_.warehouse;
+  const bool apart = session_ == nullptr;
+  const TableName& table =
+      tables_.emplace_back(apart ? warehouse.scratch_name(target_) : warehouse.work_name(target_));
+  Stage stage{table, session()->execute(with + context_.dialect.create_as(table, select, apart))};
   analyze(stage);
   return stage;
 }
@@ -33,11 +35,24 @@ void Staging::analyze(const Stage& stage) {
   // A planner takes a table that it knows nothing of for a small one.
   constexpr std::int64_t few_rows = 500;
   if (stage.rows > few_rows) {
-    context_.warehouse.session()->analyze(stage.table);
+    session()->analyze(stage.table);
   }
 }
 
-void Staging::clear() { context_.warehouse.discard(release()); }
+void Staging::clear() {
+  if (session_ == nullptr) {
+    context_.warehouse.discard(release());
+  } else if (!tables_.empty()) {
+    session_->execute(join(release(), "; ", [&](const TableName& table) {
+      return "drop table " + context_.dialect.table(table);
+    }));
+  }
+}
+
+Lease<Session> Staging::session() const {
+  return session_ == nullptr ? context_.warehouse.session()
+                             : Lease<Session>(session_, [](Session*) {});
+}
 
 Stage Staging::fill(const TableName& table, const std::string& create, const Scan& scan,
                     bool one_session) {

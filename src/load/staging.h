@@ -19,22 +19,31 @@ struct Stage {
 class Staging {
  public:
   Staging(LoadContext& context, TableName target) : context_(context), target_(std::move(target)) {}
+  /// For work inside the open transaction of `session`, which must `clear` before it commits.
+  Staging(LoadContext& context, TableName target, Session& session)
+      : context_(context), target_(std::move(target)), session_(&session) {}
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
-  ~Staging() { clear(); }
+  ~Staging() {
+    if (session_ == nullptr) {
+      context_.warehouse.discard(tables_);
+    }
+  }
 
   /// All of `scan`, in a scratch table.
   Stage load(const Scan& scan);
   /// All of `scan`, in a durable table that Session::move can make the target.
   Stage load_whole(const Scan& scan, std::int64_t estimated_rows);
-  /// The result of a SELECT in the warehouse.
-  Stage compute(const std::string& select);
+  /// The result of a SELECT in the warehouse. `with` leads the whole statement.
+  Stage compute(const std::string& select, const std::string& with = "");
 
   void clear();
   /// Leaves the dropping to the caller, who can do that for many tables at once.
   std::vector<TableName> release() { return std::exchange(tables_, {}); }
 
   [[nodiscard]] LoadContext& context() const { return context_; }
+  /// A session that sees the scratch tables.
+  [[nodiscard]] Lease<Session> session() const;
 
  private:
   Stage fill(const TableName& table, const std::string& create, const Scan& scan, bool one_session);
@@ -43,6 +52,7 @@ class Staging {
 
   LoadContext& context_;
   TableName target_;
+  Session* session_ = nullptr;
   std::vector<TableName> tables_;
 };
 

@@ -12,6 +12,10 @@ TableState TableLoad::final_state(Instant instant) const {
   state.synced_at = shows_time.value_or(instant);
   state.error.reset();
   TableDefinition& definition = state.definition.value();
+  if (!changes.empty() || !history_changes.empty() || !plan.copy.exists ||
+      definition.fingerprint != plan.fingerprint) {
+    definition.changed_at = to_name(instant);
+  }
   definition.fingerprint = plan.fingerprint;
   definition.rekeyed = false;
   definition.references = plan.references;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "project/model_options.h"
 #include "project/option.h"
 #include "project/service_options.h"
 #include "project/source_options.h"
@@ -58,8 +59,6 @@ const Options<Project>& project_options() {
        [](const Value& v) { return set(&Project::mask_key, v.text()); }},
       {"tables", Shape::Mapping, "Write each entry as SOURCE.TABLE: with its settings under it.",
        [](const Value& v) { return set(&Project::tables, read_each(v, read_table_entry)); }},
-      {"timezone"},
-      {"models"},
       {"schedules", Shape::List, "It lists when serve runs, such as [{every: 15m}].",
        [](const Value& v) { return set(&Project::schedules, read_schedules(v)); }},
       {"alerts", Shape::Mapping, "It says who is told of faults, by email or webhook.",
@@ -70,6 +69,10 @@ const Options<Project>& project_options() {
        [](const Value& v) { return set(&Project::retention, read_period(v)); }},
       {"openlineage", Shape::TextOrMapping, "It is the URL that OpenLineage events are posted to.",
        [](const Value& v) { return set(&Project::openlineage, read_openlineage(v)); }},
+      {"timezone", Shape::Text, "It names a time zone, such as Europe/Berlin.",
+       [](const Value& v) { return set(&Project::timezone, v.timezone()); }},
+      {"models", Shape::Mapping, "Write each model as SCHEMA.NAME: with its settings under it.",
+       [](const Value& v) { return set(&Project::models, read_each(v, read_model)); }},
   };
   return options;
 }
@@ -188,6 +191,12 @@ Project Project::load(const std::filesystem::path& file) {
   }
   for (const TableEntry& entry : project.tables) {
     check_table_entry(entry, project);
+  }
+  for (const ModelSettings& model : project.models) {
+    if (is_own_schema(model.target.schema, project)) {
+      throw reserved(model.name, model.target.schema, "Put the model in another schema.");
+    }
+    check_lookups(model, project.models);
   }
   return project;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/url.h"
+#include "project/model_settings.h"
 #include "project/service_settings.h"
 #include "project/settings.h"
 
@@ -50,7 +51,9 @@ struct Project {
   std::string staging = "martsync_staging";
   std::map<std::string, std::vector<std::string>> grants;  ///< For each schema, who may read it.
   std::string mask_key;                                    ///< Not empty if any mask is a hash.
-  std::vector<TableEntry> tables;                          ///< In file order.
+  std::string timezone = "UTC";       ///< An IANA name that this machine knows.
+  std::vector<ModelSettings> models;  ///< In file order.
+  std::vector<TableEntry> tables;     ///< In file order.
 
   std::filesystem::path file;  ///< As it was named; empty for `--from`.
   std::vector<Schedule> schedules;

@@ -126,6 +126,8 @@ IndexSettings read_indexes(const Value& value) {
   return indexes;
 }
 
+}  // namespace
+
 ReferenceSettings read_references(const Value& value) {
   if (says_source(value)) {
     return {.from_source = true};
@@ -224,8 +226,6 @@ const Options<Table>& table_options() {
   };
   return options;
 }
-
-}  // namespace
 
 TableEntry read_table_entry(const Value& entry) {
   const Value value = is_glob(entry.key().text) ? entry.under_glob() : entry;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "data/server_url.h"
+#include "data/zone.h"
 #include "project/quantities.h"
 #include "project/text_file.h"
 
@@ -128,6 +129,22 @@ double Value::share() const {
     return *part;
   }
   throw must_be("a percentage from 0% to 100%");
+}
+
+std::string Value::timezone() const {
+  std::string name = text();
+  if (!is_zone(name)) {
+    throw must_be("a time zone's IANA name, such as Europe/Berlin");
+  }
+  return name;
+}
+
+std::optional<std::string> Value::cell() const {
+  if (node_->kind == NodeKind::Empty) {
+    return std::nullopt;
+  }
+  expect(Shape::Text);
+  return node_->text;
 }
 
 std::size_t Value::position_among(const std::vector<std::string>& names) const {

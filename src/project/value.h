@@ -54,6 +54,9 @@ class Value {
   [[nodiscard]] int count(int least, int most) const;
   [[nodiscard]] std::chrono::milliseconds duration() const;
   [[nodiscard]] double share() const;
+  [[nodiscard]] std::string timezone() const;  ///< An IANA name that this machine knows.
+  /// The text as it was written, even if blank; nothing for null.
+  [[nodiscard]] std::optional<std::string> cell() const;
   [[nodiscard]] std::filesystem::path folder() const { return file_->parent_path(); }
 
   template <typename T>

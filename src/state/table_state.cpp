@@ -32,7 +32,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableDefinition, source_table, in_default_sch
 
 std::string to_json(const TableDefinition& definition) {
   try {
-    return nlohmann::json(definition).dump();
+    nlohmann::json json = definition;
+    json["changed_at"] = definition.changed_at;
+    return json.dump();
   } catch (const nlohmann::json::exception&) {
     throw Error("its name, or a column's, is not valid UTF-8");
   }
@@ -40,7 +42,10 @@ std::string to_json(const TableDefinition& definition) {
 
 TableDefinition parse_definition(const std::string& json) {
   try {
-    return nlohmann::json::parse(json).get<TableDefinition>();
+    const nlohmann::json fields = nlohmann::json::parse(json);
+    auto definition = fields.get<TableDefinition>();
+    definition.changed_at = fields.value("changed_at", "");
+    return definition;
   } catch (const nlohmann::json::exception& error) {
     throw Error(std::string("a definition in martsync.tables is damaged: ") + error.what());
   }

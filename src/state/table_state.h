@@ -81,6 +81,9 @@ struct TableDefinition {
   std::string lake_commit;  ///< Lake files that are pending under this name have been committed.
   bool must_erase = false;  ///< Storage may still hold values that are now masked or left out.
 
+  /// Differs whenever the rows do, so that a model can tell what it has seen. May be empty.
+  std::string changed_at;
+
   bool operator==(const TableDefinition&) const = default;
 };
 

@@ -20,7 +20,18 @@ class DuckDbDialect final : public Dialect {
   [[nodiscard]] std::string folded(const std::string& name) const override {
     return lower_case(name);
   }
-  [[nodiscard]] std::string type(const Column& column) const override { return column.type.text(); }
+  [[nodiscard]] std::string type(const Column& column) const override {
+    return column.relayed ? column.native : column.type.text();
+  }
+  [[nodiscard]] Expressions compared(const std::string& value,
+                                     const std::string& type) const override {
+    return {hashed(value, type)};
+  }
+  /// A model may have types that martsync does not carry.
+  [[nodiscard]] std::string hashed(const std::string& value,
+                                   const std::string& type) const override {
+    return Type::parse(type) ? value : "cast(" + value + " as VARCHAR)";
+  }
 
   [[nodiscard]] std::string same_key(const std::string& a, const std::string& b,
                                      bool nullable) const override {
@@ -44,6 +55,23 @@ class DuckDbDialect final : public Dialect {
     return fmt::format("try_cast({} as {})", value, type);
   }
   [[nodiscard]] std::string create_scratch() const override { return "create table"; }
+  [[nodiscard]] std::string create_as(const TableName& name, const std::string& select,
+                                      bool scratch) const override {
+    return name.database == "temp" ? "create temp table " + table(name) + " as " + select
+                                   : Dialect::create_as(name, select, scratch);
+  }
+
+  // A cast goes through ICU's calendar, which takes many times as long.
+  [[nodiscard]] std::string instant_of(const std::string& local,
+                                       const std::string& zone) const override {
+    return zone == "UTC" ? "make_timestamptz(epoch_us(" + local + "))"
+                         : Dialect::instant_of(local, zone);
+  }
+  [[nodiscard]] std::string local_time(const std::string& instant,
+                                       const std::string& zone) const override {
+    return zone == "UTC" ? "make_timestamp(epoch_us(" + instant + "))"
+                         : Dialect::local_time(instant, zone);
+  }
 };
 
 }  // namespace martsync::duckdb

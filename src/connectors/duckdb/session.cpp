@@ -1,5 +1,6 @@
 #include "connectors/duckdb/session.h"
 
+#include "connectors/duckdb/catalog.h"
 #include "connectors/duckdb/dialect.h"
 
 namespace martsync::duckdb {
@@ -25,6 +26,31 @@ bool DuckDbSession::has_table(const TableName& table) {
   return duckdb_table_description_create_ext(connection_.handle(), catalog, table.schema.c_str(),
                                              table.name.c_str(),
                                              description.address()) == DuckDBSuccess;
+}
+
+Columns DuckDbSession::describe(const TableName& table) {
+  Columns columns = describe_select(connection_, "select * from " + dialect_.table(table));
+  for (Column& column : columns) {
+    column.relayed = column.native != column.type.text();
+  }
+  return columns;
+}
+
+FunctionKind DuckDbSession::function_kind(const std::string& name) {
+  if (functions_.empty()) {
+    // A macro of the user's may read anything. AGE and PG_POSTMASTER_START_TIME read the clock.
+    for (const TextRow& row :
+         fetch("select lower(function_name), bool_or(not internal or stability <> 'CONSISTENT' or "
+               "function_name similar to 'age|ago|(current|pg|get)_.*|.*(rand|uuid).*'), "
+               "bool_or(function_type <> 'scalar' or function_name = 'unnest') "
+               "from duckdb_functions() group by 1")) {
+      functions_[row[0].value_or("")] = row[1] == "true"   ? FunctionKind::Unsteady
+                                        : row[2] == "true" ? FunctionKind::OverRows
+                                                           : FunctionKind::Scalar;
+    }
+  }
+  const auto found = functions_.find(name.substr(name.rfind('.') + 1));
+  return found == functions_.end() ? FunctionKind::OverRows : found->second;
 }
 
 void DuckDbSession::roll_back() noexcept {

@@ -16,6 +16,8 @@ class DuckDbSession final : public Session {
   TextTable fetch(const std::string& select) override { return connection_.fetch(select); }
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;
   bool has_table(const TableName& table) override;
+  Columns describe(const TableName& table) override;
+  FunctionKind function_kind(const std::string& name) override;
 
   void begin() override { execute("begin"); }
   void commit() override;
@@ -33,7 +35,8 @@ class DuckDbSession final : public Session {
   const Dialect& dialect_;
   std::function<void()> committed_;
   engine::Connection connection_;
-  std::vector<std::string> indexes_set_aside_;  ///< The statements that create them.
+  std::map<std::string, FunctionKind> functions_;  ///< To list one takes as long as to list all.
+  std::vector<std::string> indexes_set_aside_;     ///< The statements that create them.
 };
 
 }  // namespace martsync::duckdb

@@ -103,6 +103,10 @@ class DuckDbWarehouse final : public Warehouse {
   TableName scratch_name(const TableName& /*target*/) override {
     return {"main", fmt::format("scratch_{}", ++names_made_), "memory"};
   }
+  // A transaction writes one database, and temporary tables.
+  TableName work_name(const TableName& /*target*/) override {
+    return {"main", fmt::format("martsync_work_{}", ++names_made_), "temp"};
+  }
   // DuckDB cannot rename across schemas.
   TableName load_name(const TableName& target) override {
     return {target.schema, fmt::format("{}{}", loading_prefix, ++names_made_)};
@@ -141,7 +145,11 @@ class DuckDbWarehouse final : public Warehouse {
   }
 
   Scan scan(const TableRead& read) override {
-    const std::string select = fmt::format("select {} from {} t{}", join(read.expressions),
+    auto column = read.columns.begin();
+    const std::string list = join(read.expressions, ", ", [&](const std::string& expression) {
+      return fmt::format("cast({} as {})", expression, (column++)->type.text());
+    });
+    const std::string select = fmt::format("select {} from {} t{}", list,
                                            dialect_.table(read.table), where_clause(read.where));
     return {read.columns,
             {[this, select] { return std::make_unique<QueryRows>(database_, select); }}};

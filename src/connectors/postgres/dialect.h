@@ -28,6 +28,10 @@ class PostgresDialect final : public Dialect {
                                      const std::string& type) const override;
   [[nodiscard]] std::string try_cast_setup() const override;
 
+  [[nodiscard]] std::string average(const std::string& sum,
+                                    const std::string& count) const override {
+    return "(cast(" + sum + " as numeric) / " + count + ")";
+  }
   [[nodiscard]] std::string create_scratch() const override { return "create unlogged table"; }
   [[nodiscard]] std::string insert_overriding() const override {
     return " overriding system value";

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "connectors/postgres/encoder.h"
+#include "connectors/postgres/types.h"
 #include "connectors/postgres/wire.h"
 #include "data/sql_text.h"
 #include "data/tuning.h"
@@ -115,6 +116,41 @@ bool PostgresSession::has_table(const TableName& table) {
   return count(
              fmt::format("select count(*) from pg_tables where schemaname = {} and tablename = {}",
                          quote_text(table.schema), quote_text(table.name))) > 0;
+}
+
+Columns PostgresSession::describe(const TableName& table) {
+  Columns columns;
+  std::vector<DeclaredType> declared;
+  for (const TextRow& row : fetch(fmt::format(
+           "select attname, format_type(atttypid, atttypmod), atttypid, atttypmod, attndims from "
+           "pg_attribute where attrelid = {}::regclass and attnum > 0 and not attisdropped order "
+           "by attnum",
+           quote_text(dialect_.table(table))))) {
+    columns.push_back({row[0].value_or(""), {}, row[1].value_or(""), true});
+    declared.push_back({static_cast<Oid>(std::stoul(row[2].value_or(""))),
+                        std::stoi(row[3].value_or("")), std::stoi(row[4].value_or(""))});
+  }
+  auto column = columns.begin();
+  for (const ResolvedType& resolved : resolve_types(connection_, declared)) {
+    (column++)->type = resolved.type;
+  }
+  return columns;
+}
+
+FunctionKind PostgresSession::function_kind(const std::string& name) {
+  // The server's own STABLE functions that take arguments follow settings which the session pins.
+  const TextRow found =
+      fetch(fmt::format(
+                "select bool_or(provolatile = 'v' or (provolatile = 's' and (pronamespace <> "
+                "'pg_catalog'::regnamespace or pronargs = 0 or proname ~ "
+                "'^(age$|current_|pg_|has_|.*_to_xml)'))), bool_or(proretset or prokind <> 'f') "
+                "from pg_proc where lower(proname) = {}",
+                quote_text(name.substr(name.rfind('.') + 1))))
+          .at(0);
+  if (found[0] == "t") {
+    return FunctionKind::Unsteady;
+  }
+  return found[1] == "t" ? FunctionKind::OverRows : FunctionKind::Scalar;
 }
 
 void PostgresSession::begin() {

@@ -14,6 +14,8 @@ class PostgresSession final : public Session {
   TextTable fetch(const std::string& select) override { return connection_.fetch(select); }
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;
   bool has_table(const TableName& table) override;
+  Columns describe(const TableName& table) override;
+  FunctionKind function_kind(const std::string& name) override;
 
   void begin() override;
   void commit() override;

@@ -73,7 +73,8 @@ class PostgresWarehouse final : public Warehouse {
                                      .wants_indexes = true,
                                      .columnar = false,
                                      .alters_with_rows = true,
-                                     .has_grants = true};
+                                     .has_grants = true,
+                                     .has_partitions = true};
     return abilities;
   }
   [[nodiscard]] const Dialect& dialect() const override { return dialect_; }
@@ -107,6 +108,10 @@ class PostgresWarehouse final : public Warehouse {
 
   TableName scratch_name(const TableName& target) override {
     return {staging_, fmt::format("{}{:x}_{}", scratch_prefix(target), run_, ++names_made_)};
+  }
+  // An unlogged table costs a sync to disk, and a temporary one does not.
+  TableName work_name(const TableName& /*target*/) override {
+    return {"pg_temp", fmt::format("martsync_work_{}", ++names_made_)};
   }
   TableName load_name(const TableName& target) override { return scratch_name(target); }
   void discard(const std::vector<TableName>& tables) noexcept override {

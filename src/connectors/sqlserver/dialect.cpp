@@ -6,6 +6,7 @@
 
 #include "connectors/sqlserver/types.h"
 #include "data/sql_text.h"
+#include "data/zone.h"
 
 namespace martsync::sqlserver {
 namespace {
@@ -35,6 +36,33 @@ std::optional<int> key_bytes(const NativeType& type) {
   }
   return type.length == 0 ? std::nullopt
                           : std::optional(type.length * (kind == Kind::Text ? 2 : 1));
+}
+
+/// `time`, a datetime2, moved by the offset of `zone`: to UTC if it `is_local`, else from UTC.
+/// AT TIME ZONE knows only Windows' zones, so the offsets are spelled out.
+std::string shifted(const std::string& time, const std::string& zone, bool is_local) {
+  constexpr cctz::civil_second first(1970);
+  constexpr cctz::civil_second last(2100);
+  const cctz::time_zone rules = load_zone(zone);
+  const int sign = is_local ? -1 : 1;
+  auto at = cctz::convert(first, cctz::utc_time_zone());
+  std::string cases;
+  for (cctz::time_zone::civil_transition change;
+       rules.next_transition(at, &change) && change.from < last;) {
+    const int offset = rules.lookup(at).offset;
+    at = rules.lookup(change.to).trans;
+    const cctz::civil_second until = is_local ? change.to : change.from - offset;
+    cases +=
+        fmt::format(" when {} < {} then {}", time,
+                    cctz::format("'%Y-%m-%dT%H:%M:%S'", cctz::convert(until, cctz::utc_time_zone()),
+                                 cctz::utc_time_zone()),
+                    sign * offset);
+  }
+  const std::string rest = std::to_string(sign * rules.lookup(at).offset);
+  return cases.empty() && rest == "0"
+             ? time
+             : fmt::format("dateadd(second, {}, {})",
+                           cases.empty() ? rest : "case" + cases + " else " + rest + " end", time);
 }
 
 /// Whether `wide` holds every value of `narrow`, by its size alone.
@@ -183,6 +211,30 @@ std::string SqlServerDialect::try_cast(const std::string& value, const std::stri
 std::string SqlServerDialect::create_as(const TableName& name, const std::string& select,
                                         bool /*scratch*/) const {
   return fmt::format("select * into {} from ({}) result", table(name), select);
+}
+
+Dialect::Expressions SqlServerDialect::create_filled(const TableName& name,
+                                                     const std::string& definition,
+                                                     const std::string& select) const {
+  return {fmt::format("create table {} ({})", table(name), definition),
+          fmt::format("insert into {} with (tablock) {}", table(name), select)};
+}
+
+Dialect::Expressions SqlServerDialect::replace_view(const TableName& name,
+                                                    const std::string& select) const {
+  const std::string view = " view " + table(name);
+  return is_babelfish_ ? Expressions{"drop" + view, "create" + view + " as " + select}
+                       : Expressions{"alter" + view + " as " + select};
+}
+
+std::string SqlServerDialect::instant_of(const std::string& local, const std::string& zone) const {
+  return cast(shifted(local, zone, true), type({"", {Kind::TimestampTz}}));
+}
+
+std::string SqlServerDialect::local_time(const std::string& instant,
+                                         const std::string& zone) const {
+  return shifted(cast("switchoffset(" + instant + ", '+00:00')", type({"", {Kind::Timestamp}})),
+                 zone, false);
 }
 
 std::string SqlServerDialect::update(const TableName& name, const std::string& assignments,

@@ -36,6 +36,14 @@ class SqlServerDialect final : public Dialect {
   [[nodiscard]] std::string create_scratch() const override { return "create table"; }
   [[nodiscard]] std::string create_as(const TableName& name, const std::string& select,
                                       bool scratch) const override;
+  [[nodiscard]] Expressions create_filled(const TableName& name, const std::string& definition,
+                                          const std::string& select) const override;
+  [[nodiscard]] Expressions replace_view(const TableName& name,
+                                         const std::string& select) const override;
+  [[nodiscard]] std::string instant_of(const std::string& local,
+                                       const std::string& zone) const override;
+  [[nodiscard]] std::string local_time(const std::string& instant,
+                                       const std::string& zone) const override;
   [[nodiscard]] std::string update(const TableName& name, const std::string& assignments,
                                    const std::string& from,
                                    const std::string& where) const override;

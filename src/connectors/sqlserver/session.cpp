@@ -114,6 +114,16 @@ bool SqlServerSession::has_table(const TableName& table) {
   return !connection_->fetch_value("select object_id(" + literal(table_sql(table)) + ")").empty();
 }
 
+FunctionKind SqlServerSession::function_kind(const std::string& name) {
+  // T-SQL calls a user's function only with its schema, and lists its own in no catalog.
+  static const std::set<std::string> scalars{
+      "charindex",     "choose",   "convert",  "datalength", "dateadd",     "datediff",
+      "datefromparts", "datename", "datepart", "datetrunc",  "eomonth",     "format",
+      "hashbytes",     "iif",      "isnull",   "json_value", "len",         "patindex",
+      "replicate",     "reverse",  "str",      "stuff",      "switchoffset"};
+  return scalars.contains(name) ? FunctionKind::Scalar : FunctionKind::Unsteady;
+}
+
 void SqlServerSession::execute_within(const std::string& sql) {
   // Each COMMIT in it only ends a transaction nested in ours. What follows a ROLLBACK starts
   // another, which is then rolled back too.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "connectors/sqlserver/dialect.h"
+#include "connectors/sqlserver/stored.h"
 #include "connectors/warehouse.h"
 #include "engine/database.h"
 
@@ -48,6 +49,10 @@ class SqlServerSession final : public Session {
   TextTable fetch(const std::string& select) override { return connection_->fetch(select); }
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;
   bool has_table(const TableName& table) override;
+  Columns describe(const TableName& table) override {
+    return stored_columns(*connection_, shared_.facts, table);
+  }
+  FunctionKind function_kind(const std::string& name) override;
 
   void execute_within(const std::string& sql) override;
 

@@ -69,6 +69,19 @@ std::vector<StoredTable> stored_tables(odbc::Connection& connection, const Facts
   return tables;
 }
 
+Columns stored_columns(odbc::Connection& connection, const Facts& facts, const TableName& table) {
+  const std::string catalog = table.database.empty() ? "sys" : quote_name(table.database) + ".sys";
+  Columns columns;
+  for (const TextRow& row : connection.fetch(
+           catalog_sql(facts, "select {column_name}, {type} from ") + catalog + ".columns c join " +
+           catalog + ".types t on t.user_type_id = c.user_type_id where c.object_id = object_id(" +
+           literal(table_sql(table)) + ") order by c.column_id")) {
+    const NativeType type = type_in(row, 1);
+    columns.push_back({text(row, 0), type.carried(), type.text(), true});
+  }
+  return columns;
+}
+
 std::vector<Dialect::Index> our_indexes(odbc::Connection& connection, const Facts& facts,
                                         const TableName& table) {
   std::vector<Dialect::Index> indexes;

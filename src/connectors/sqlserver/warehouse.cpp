@@ -53,7 +53,8 @@ class SqlServerWarehouse final : public Warehouse {
                    .wants_indexes = true,
                    .columnar = false,
                    .alters_with_rows = true,
-                   .has_grants = true},
+                   .has_grants = true,
+                   .nests_with = false},
         staging_(staging_schema(options.staging, shared_.facts)),
         run_(std::random_device()()),
         sessions_(std::numeric_limits<std::size_t>::max(), [this] { return open_session(); }) {

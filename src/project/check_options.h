@@ -1,0 +1,14 @@
+#pragma once
+
+#include "project/model_settings.h"
+#include "project/value.h"
+
+namespace martsync {
+
+/// A model's `checks`.
+std::vector<Check> read_checks(const Value& list);
+
+/// A model's `tests`.
+std::vector<ModelTest> read_tests(const Value& list);
+
+}  // namespace martsync

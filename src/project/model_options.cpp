@@ -1,0 +1,276 @@
+#include "project/model_options.h"
+
+#include <cctz/time_zone.h>
+#include <fmt/format.h>
+
+#include <array>
+
+#include "data/sql_text.h"
+#include "project/check_options.h"
+#include "project/table_options.h"
+#include "project/text_file.h"
+
+namespace martsync {
+namespace {
+
+using Model = ModelSettings;
+using enum ModelKind;
+
+ModelKind read_kind(const Value& value) {
+  return value.choice<ModelKind>({{"table", Table},
+                                  {"view", View},
+                                  {"dimension", Dimension},
+                                  {"fact", Fact},
+                                  {"periodic", Periodic},
+                                  {"entity", Entity},
+                                  {"calendar", Calendar}});
+}
+
+Period read_unit(const Value& value) {
+  using enum Period;
+  return value.choice<Period>(
+      {{"day", Day}, {"week", Week}, {"month", Month}, {"quarter", Quarter}, {"year", Year}});
+}
+
+Mention read_sql_file(const Value& value) {
+  const std::filesystem::path file = value.folder() / value.text();
+  Mention sql{"", file.string()};
+  try {
+    sql.text = read_text_file(file);
+  } catch (const Error& fault) {
+    throw value.error(fault.message, fault.hint);
+  }
+  if (trimmed(sql.text).empty()) {
+    throw value.error(sql.place + " is empty");
+  }
+  return sql;
+}
+
+std::string read_day(const Value& value) {
+  const std::string text = value.text();
+  if (Instant day; text.size() != sizeof "2020-01-01" - 1 || text < "0001" ||
+                   !cctz::parse("%Y-%m-%d", text, cctz::utc_time_zone(), &day)) {
+    throw value.must_be("a date such as 2020-01-01");
+  }
+  return text;
+}
+
+std::vector<Lookup> read_lookups(const Value& value) {
+  static const Options<Lookup> options{
+      {"dimension", Shape::Text, "It names a dimension or a calendar.",
+       [](const Value& v) { return set(&Lookup::dimension, v.mention()); }},
+      {"by", Shape::List, "It lists the fact's columns that hold the dimension's key.",
+       [](const Value& v) { return set(&Lookup::by, v.one_or_more_mentions()); }},
+  };
+  std::vector<Lookup> lookups;
+  for (const Value& entry : value.entries()) {
+    Lookup& lookup = lookups.emplace_back(read_settings(entry, options));
+    lookup.column = entry.key();
+    if (lookup.dimension.text.empty() || lookup.by.empty()) {
+      throw entry.error(lookup.column.text + " needs both dimension and by");
+    }
+  }
+  return lookups;
+}
+
+std::vector<Contribution> read_contributions(const Value& value) {
+  std::vector<Contribution> all;
+  for (const Value& entry : value.entries()) {
+    Contribution& from = all.emplace_back(Contribution{entry.key()});
+    for (const Value& column : entry.entries()) {
+      from.columns.emplace_back(column.key().text, column.mention());
+    }
+  }
+  return all;
+}
+
+Edit<Model> read_table_option(const Value& value) {
+  const auto option =
+      std::ranges::find(table_options(), value.key().text, &Option<TableSettings>::key);
+  return [edit = option->read(value)](Model& model) { edit(model.table); };
+}
+
+Options<Model> own_options() {
+  return {
+      {"kind", Shape::Text, "It is table, view, dimension, fact, periodic, entity or calendar.",
+       [](const Value& v) { return set(&Model::kind, read_kind(v)); }},
+      {"sql", Shape::Text, "It is the model's query, in the warehouse's SQL.",
+       [](const Value& v) { return set(&Model::sql, v.mention()); }},
+      {"file", Shape::Text, "It names a file that holds the model's query.",
+       [](const Value& v) { return set(&Model::sql, read_sql_file(v)); }},
+      {"needs", Shape::List, "It lists inputs that the SQL does not name.",
+       [](const Value& v) { return set(&Model::needs, v.mentions()); }},
+      {"checks", Shape::List, "It lists checks, such as [{not_null: [amount]}].",
+       [](const Value& v) { return set(&Model::checks, read_checks(v)); }},
+      {"tests", Shape::List, "It lists tests, each with given and expect.",
+       [](const Value& v) { return set(&Model::tests, read_tests(v)); }},
+      {"time", Shape::Text, "It names the column that dates a version or a fact.",
+       [](const Value& v) { return set(&Model::time, v.mention()); }},
+      {"track", Shape::List, "It lists the columns whose change opens a new version.",
+       [](const Value& v) { return set(&Model::track, v.mentions()); }},
+      {"surrogate_key", Shape::Text, "It names the column of keys that martsync gives out.",
+       [](const Value& v) { return set(&Model::surrogate_key, v.text()); }},
+      {"dimensions", Shape::Mapping,
+       "Write each as COLUMN: {dimension: mart.dim_customer, by: [customer_id]}.",
+       [](const Value& v) { return set(&Model::dimensions, read_lookups(v)); }},
+      {"period", Shape::Text, "It is day, week, month, quarter or year.",
+       [](const Value& v) { return set(&Model::period, read_unit(v)); }},
+      {"start", Shape::Text, "It is the calendar's first day.",
+       [](const Value& v) { return set(&Model::start, read_day(v)); }},
+      {"end", Shape::Text, "It is the calendar's last day.",
+       [](const Value& v) { return set(&Model::end, read_day(v)); }},
+      {"from", Shape::Mapping, "Write each table as NAME: {COLUMN: EXPRESSION, ...}.",
+       [](const Value& v) { return set(&Model::from, read_contributions(v)); }},
+      {"delete_when", Shape::Text, "It is all or any.",
+       [](const Value& v) {
+         return set(&Model::deleted_by_any, v.choice<bool>({{"all", false}, {"any", true}}));
+       }},
+  };
+}
+
+/// The kinds that take a key of the project file, and those that cannot do without it.
+struct Use {
+  std::string_view key;
+  std::vector<ModelKind> taken;
+  std::vector<ModelKind> needed{};
+};
+
+void check_keys(const Value& entry, const Model& model) {
+  static const std::vector<ModelKind> of_sql{Table, View, Dimension, Fact, Periodic};
+  static const std::vector<ModelKind> stored{Table, Dimension, Fact, Periodic, Entity, Calendar};
+  static const std::vector<Use> uses{
+      {"sql", of_sql},
+      {"file", of_sql},
+      {"key", {Table, Dimension, Fact, Periodic, Entity}, {Dimension, Fact, Entity}},
+      {"time", {Dimension, Fact}},
+      {"track", {Dimension}},
+      {"surrogate_key", {Dimension, Calendar}},
+      {"dimensions", {Fact}},
+      {"period", {Periodic}},
+      {"start", {Calendar}, {Calendar}},
+      {"end", {Calendar}, {Calendar}},
+      {"from", {Entity}, {Entity}},
+      {"delete_when", {Entity}},
+      {"keep", {Table, Fact, Entity}},
+      {"indexes", stored},
+      {"before", stored},
+      {"after", stored},
+  };
+  std::map<std::string, Mention> given;
+  for (const Value& option : entry.entries()) {
+    given.emplace(option.key().text, option.key());
+  }
+  const std::string kind = kind_name(model.kind);
+  for (const Use& use : uses) {
+    const auto found = given.find(std::string(use.key));
+    if (found != given.end() && std::ranges::count(use.taken, model.kind) == 0) {
+      throw found->second.error(fmt::format("kind {} takes no {}", kind, use.key),
+                                "It is for kind " + join(use.taken, ", ", kind_name) + ".");
+    }
+    if (found == given.end() && std::ranges::count(use.needed, model.kind) > 0) {
+      throw model.name.error(
+          fmt::format("{} needs {}, being of kind {}", model.name.text, use.key, kind));
+    }
+  }
+  if (std::ranges::count(of_sql, model.kind) > 0 && given.count("sql") + given.count("file") != 1) {
+    throw model.name.error(model.name.text + " needs either sql or file");
+  }
+}
+
+void check_values(const Model& model) {
+  if (model.table.indexes.from_source || model.table.references.from_source) {
+    throw model.name.error("a model has no source to take indexes or references from",
+                           "List them.");
+  }
+  if (model.end < model.start) {
+    throw model.name.error("the calendar ends before it starts");
+  }
+  if (model.kind == Entity && model.from.empty()) {
+    throw model.name.error("from names no table");
+  }
+  for (const Mention& key : model.table.key) {
+    if (std::ranges::count(model.track, key.text, &Mention::text) > 0) {
+      throw key.error(key.text + " is in the key, so it cannot be tracked");
+    }
+    for (const Contribution& from : model.from) {
+      if (std::ranges::none_of(from.columns, [&](const auto& c) { return c.first == key.text; })) {
+        throw from.table.error(
+            fmt::format("{} does not give the key {}", from.table.text, key.text),
+            "Add " + key.text + ": with the expression for it.");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string kind_name(ModelKind kind) {
+  constexpr std::array names{"table",    "view",   "dimension", "fact",
+                             "periodic", "entity", "calendar"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+const Options<Model>& model_options() {
+  static const Options<Model> options = [] {
+    constexpr std::array<std::string_view, 12> shared{
+        "key",   "adopt",       "keep",         "indexes", "references", "before",
+        "after", "description", "descriptions", "owners",  "freshness",  "distribute_by"};
+    Options<Model> all = own_options();
+    for (const Option<TableSettings>& option : table_options()) {
+      if (std::ranges::count(shared, option.key) > 0) {
+        all.push_back({option.key, option.shape, option.description,
+                       option.read == nullptr ? nullptr : read_table_option});
+      }
+    }
+    return all;
+  }();
+  return options;
+}
+
+ModelSettings read_model(const Value& entry) {
+  Model model = read_settings(entry, model_options());
+  model.name = entry.key();
+  const std::string& name = model.name.text;
+  const std::size_t dot = name.find('.');
+  if (std::ranges::count(name, '.') != 1 || dot == 0 || name.ends_with('.') || is_glob(name)) {
+    throw entry.error("a name under models must be SCHEMA.NAME, such as mart.sales");
+  }
+  model.target = {name.substr(0, dot), name.substr(dot + 1)};
+  check_keys(entry, model);
+  check_values(model);
+
+  if (model.surrogate_key.empty() && (model.kind == Dimension || model.kind == Calendar)) {
+    const std::string& table = model.target.name;
+    model.surrogate_key = model.kind == Calendar
+                              ? "date_key"
+                              : table.substr(table.starts_with("dim_") ? 4 : 0) + "_key";
+  }
+  for (const ReferenceSettings::Listed& listed : model.table.references.listed) {
+    model.checks.push_back({Check::Kind::References, listed.columns, {}, listed.parent});
+  }
+  return model;
+}
+
+void check_lookups(const Model& fact, const std::vector<Model>& models) {
+  for (const Lookup& lookup : fact.dimensions) {
+    std::vector<std::string> known;
+    const Model* found = nullptr;
+    for (const Model& model : models) {
+      if (model.kind == Dimension || model.kind == Calendar) {
+        known.push_back(model.name.text);
+        found = model.name.text == lookup.dimension.text ? &model : found;
+      }
+    }
+    if (found == nullptr) {
+      throw lookup.dimension.error("there is no dimension or calendar " + lookup.dimension.text,
+                                   did_you_mean(lookup.dimension.text, known));
+    }
+    if (const std::size_t size = found->kind == Calendar ? 1 : found->table.key.size();
+        lookup.by.size() != size) {
+      throw lookup.column.error(fmt::format("by lists {} columns, and the key of {} has {}",
+                                            lookup.by.size(), lookup.dimension.text, size));
+    }
+  }
+}
+
+}  // namespace martsync
