@@ -132,7 +132,9 @@ class Grammar {
   }
 
   void add_names(CLI::App& command) {
-    command.add_option("NAME", arguments_.names, "Tables, with * for any text (default: all)")
+    command
+        .add_option("NAME", arguments_.names,
+                    "Tables and models: a.*, NAME+ or +NAME (default: all)")
         ->option_text("...");
     add_urls(command);
   }
@@ -248,6 +250,14 @@ Example:
   }
 
   void add_readers() {
+    add_command(Command::Test, "test", "Run the models' tests on the rows that they give",
+                R"(It reads no source, and leaves the warehouse as it is.
+Examples:
+  martsync test
+  martsync test mart.dim_customer)")
+        .add_option("NAME", arguments_.names, "Models (default: all)")
+        ->option_text("...");
+
     constexpr const char* warehouse = "Use this warehouse and no project file";
     CLI::App& query =
         add_command(Command::Query, "query", "Read the warehouse with SQL",
@@ -325,7 +335,7 @@ Examples:
   }
 
   [[nodiscard]] Error unknown_command(const std::string& word) const {
-    constexpr std::array planned{"push", "test", "docs"};
+    constexpr std::array planned{"push", "docs"};
     if (std::ranges::count(planned, word) > 0) {
       return Error::usage(word + " is not available in this version", see_help());
     }

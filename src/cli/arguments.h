@@ -17,6 +17,7 @@ enum class Command : std::uint8_t {
   Verify,
   Rollback,
   Detach,
+  Test,
   Query,
   Serve,
   Status

@@ -84,13 +84,13 @@ Project Invocation::project() const {
     const bool reads_warehouse = command == Command::Query || command == Command::Status;
     const std::string no_file =
         reads_warehouse ? ", or a warehouse with --to URL" : ", or a source with --from URL";
-    throw Error::usage(
-        "there is no martsync.yaml in this folder",
-        "Make one with martsync init URL, or name one with -c FILE" +
-            (command == Command::Rollback || command == Command::Serve || command == Command::Detach
-                 ? ""
-                 : no_file) +
-            ".");
+    throw Error::usage("there is no martsync.yaml in this folder",
+                       "Make one with martsync init URL, or name one with -c FILE" +
+                           (command == Command::Rollback || command == Command::Serve ||
+                                    command == Command::Detach || command == Command::Test
+                                ? ""
+                                : no_file) +
+                           ".");
   }
   return Project::load(arguments.project_file());
 }
@@ -129,6 +129,8 @@ bool run_command(const Invocation& call) {
     case Command::Detach:
       run_detach(call);
       return true;
+    case Command::Test:
+      return show([&] { return test(call.project(), arguments.names, call.control); });
     case Command::Query:
       run_query(call);
       return true;

@@ -116,7 +116,28 @@ Json describe_table(const TableStatus& table) {
           {"last_success", or_null(table.last_success)},
           {"lag_seconds", table.lag_seconds ? Json(to_milliseconds(*table.lag_seconds)) : Json()},
           {"log_bytes", or_null(table.log_bytes)},
+          {"notes", table.notes},
           {"last_error", or_null(table.last_error)}};
+}
+
+Json describe_table(const TestResult& test) {
+  const auto rows = [&](const TextTable& table) {
+    Json list = Json::array();
+    for (const TextRow& row : table) {
+      Json& object = list.emplace_back(Json::object());
+      for (std::size_t index = 0; index < row.size(); ++index) {
+        object[test.columns[index]] = or_null(row[index]);
+      }
+    }
+    return list;
+  };
+  return {{"name", test.name},
+          {"test", test.test},
+          {"passed", test.ok()},
+          {"failed_step", test.failed_step == 0 ? Json() : Json(test.failed_step)},
+          {"missing", rows(test.missing)},
+          {"unexpected", rows(test.unexpected)},
+          {"error", describe(test.error)}};
 }
 
 template <typename Table>
@@ -137,6 +158,7 @@ std::string as_json(const Report<TableResult>& report) { return dump_report(repo
 std::string as_json(const Report<TablePreview>& report) { return dump_report(report); }
 std::string as_json(const Report<TableVerdict>& report) { return dump_report(report); }
 std::string as_json(const Report<TableStatus>& report) { return dump_report(report); }
+std::string as_json(const Report<TestResult>& report) { return dump_report(report); }
 
 std::string as_json(const std::vector<Finding>& findings) {
   return dump(

@@ -15,6 +15,7 @@ std::string as_json(const Report<TableResult>& report);
 std::string as_json(const Report<TablePreview>& report);
 std::string as_json(const Report<TableVerdict>& report);
 std::string as_json(const Report<TableStatus>& report);
+std::string as_json(const Report<TestResult>& report);
 std::string as_json(const std::vector<Finding>& findings);
 
 /// The result of a command that has only a list to give, under this name.

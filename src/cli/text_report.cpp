@@ -246,6 +246,11 @@ void print_text(Output& out, const Report<TableStatus>& report) {
     out.line(fmt::format("{} holds {:.1f} MB of log for this warehouse.", printable(source),
                          static_cast<double>(bytes) / (1 << 20)));
   }
+  for (const TableStatus& table : report.tables) {
+    for (const std::string& note : table.notes) {
+      print_remark(out, "note", Style::Cyan, about(table, note));
+    }
+  }
 }
 
 void print_text(Output& out, const std::vector<Finding>& findings) {

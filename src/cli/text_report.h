@@ -13,6 +13,7 @@ void print_text(Output& out, const Report<TableResult>& report);
 void print_text(Output& out, const Report<TablePreview>& report);
 void print_text(Output& out, const Report<TableVerdict>& report);
 void print_text(Output& out, const Report<TableStatus>& report);
+void print_text(Output& out, const Report<TestResult>& report);
 void print_text(Output& out, const std::vector<Finding>& findings);
 
 }  // namespace martsync::cli

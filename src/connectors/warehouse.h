@@ -33,7 +33,8 @@ struct Abilities {
   /// twice.
   std::int64_t smallest_share = 0;
   bool has_partitions = false;
-  bool nests_with = true;  ///< A subquery may start with WITH.
+  bool binds_views = false;  ///< A view stops what it reads from being dropped.
+  bool nests_with = true;    ///< A subquery may start with WITH.
 };
 
 /// A table that is in the warehouse, whoever made it.

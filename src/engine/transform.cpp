@@ -7,6 +7,7 @@
 #include "data/names.h"
 #include "data/sql_text.h"
 #include "engine/connection.h"
+#include "engine/sql_tree.h"
 
 namespace martsync::engine {
 namespace {
@@ -30,10 +31,10 @@ class TransformedRows final : public Rows {
   std::unique_ptr<Rows> output_;
 };
 
-void collect(const nlohmann::json& node, std::set<std::string>& names,
+void collect(const nlohmann::json& tree, std::set<std::string>& names,
              std::set<std::string>& functions) {
-  if (node.is_object() && node.contains("class")) {
-    const std::string kind = node["class"];
+  walk(tree, [&](const nlohmann::json& node) {
+    const std::string kind = node.value("class", "");
     if (kind == "SUBQUERY" || kind == "STAR" || kind == "WINDOW" ||
         kind == "POSITIONAL_REFERENCE") {
       throw Error("a condition may use only the named columns of its own row");
@@ -43,12 +44,8 @@ void collect(const nlohmann::json& node, std::set<std::string>& names,
     } else if (kind == "FUNCTION") {
       functions.insert(lower_case(node["function_name"].get<std::string>()));
     }
-  }
-  if (node.is_structured()) {
-    for (const nlohmann::json& child : node) {
-      collect(child, names, functions);
-    }
-  }
+    return true;
+  });
 }
 
 }  // namespace
@@ -65,14 +62,8 @@ Scan transform(Database& database, const Scan& scan, const std::string& list, Co
 }
 
 Dependencies dependencies_of(Database& database, const std::string& expression) {
-  Connection connection(database);
-  const std::string select = quote_text("select " + enclose(expression));
-  const auto tree = nlohmann::json::parse(
-      connection.fetch("select json_serialize_sql(" + select + ")").at(0).at(0).value_or(""));
-  if (tree["error"]) {
-    throw Error(tree["error_message"].get<std::string>());
-  }
-  if (tree["statements"].size() != 1 || tree["statements"][0]["node"]["select_list"].size() != 1) {
+  const nlohmann::json tree = parse_select(database, "select " + enclose(expression));
+  if (tree.value("select_list", nlohmann::json()).size() != 1) {
     throw Error("a condition must be one expression");
   }
   Dependencies found;
@@ -88,7 +79,7 @@ Dependencies dependencies_of(Database& database, const std::string& expression) 
         "select 1 from duckdb_functions() where function_name in (" +
         join(functions, ", ", quote_text) +
         ") and (stability is distinct from 'CONSISTENT' or function_name = 'age')";
-    found.repeatable = connection.fetch(unsteady).empty();
+    found.repeatable = Connection(database).fetch(unsteady).empty();
   }
   return found;
 }

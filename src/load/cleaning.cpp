@@ -90,7 +90,9 @@ void make_room(LoadContext& context, TableState& state, const std::vector<Cleani
     }
     column.stored = text;
   }
-  state.position.clear();
+  if (!is_model(state)) {
+    state.position.clear();
+  }
   context.store.save(*session, {state});
   transaction.commit();
   context.stored.refresh();
@@ -303,6 +305,10 @@ std::vector<Event> cleaning_events(const std::vector<Cleaning>& cleanings) {
 std::vector<StoredTable> tables_of(LoadContext& context, const TableState& state) {
   const TableDefinition& definition = state.definition.value();
   std::vector<TableName> names{state.target};
+  if (const std::optional<StoredTable> whole = context.stored.find(state.target);
+      whole && whole->is_view) {
+    names = {open_part_of(state.target), closed_part_of(state.target)};
+  }
   if (definition.has_history) {
     names.push_back(history_of(state.target));
   }

@@ -17,6 +17,11 @@ void StoredTables::note(const StoredTable& table) {
   tables_.insert_or_assign(folded(table.name), table);
 }
 
+void StoredTables::forget(const TableName& name) {
+  const std::scoped_lock lock(mutex_);
+  tables_.erase(folded(name));
+}
+
 std::vector<std::string> StoredTables::names() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> names;

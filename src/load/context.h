@@ -21,6 +21,7 @@ class StoredTables {
   void refresh();
   /// Tells of a table that an open transaction has made or altered, until the next `refresh`.
   void note(const StoredTable& table);
+  void forget(const TableName& name);
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] std::optional<StoredTable> find(const TableName& name) const;
   [[nodiscard]] std::vector<StoredTable> with_foreign_keys() const;

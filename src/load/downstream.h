@@ -25,11 +25,13 @@ class Downstream {
   /// Calls `apply`, which writes `changes` to `target`.
   virtual void write(const Target& target, const ChangeSet& changes,
                      const std::function<void()>& apply) = 0;
-  /// Every copy has been written, and `states` describes them.
-  virtual void finish(const States& states) = 0;
+  /// In the place of `write`, for a table that is written in several steps.
+  virtual void write_in_steps(const TableName& table) = 0;
+  /// Every copy has been written.
+  virtual void finish() = 0;
   virtual void committed() = 0;
-  /// True if the failure was its own, and another attempt will not meet it.
-  virtual bool rolled_back() = 0;
+  /// True if it `takes_blame` and the failure was its own: another attempt will not meet it.
+  virtual bool rolled_back(bool takes_blame) = 0;
 };
 
 }  // namespace martsync

@@ -7,6 +7,7 @@
 
 #include "data/digest.h"
 #include "data/sql_text.h"
+#include "load/downstream.h"
 
 namespace martsync {
 namespace {
@@ -100,7 +101,8 @@ void Indexes::drop(Session& session, bool for_big_load) {
   });
 }
 
-void Indexes::create(Session& session, const TableName& table) const {
+bool Indexes::create(Session& session, const TableName& table) const {
+  bool created = false;
   constexpr std::size_t room_for_table = 30;
   for (const Wanted& index : wanted_) {
     if (exists(index)) {
@@ -115,8 +117,10 @@ void Indexes::create(Session& session, const TableName& table) const {
     }
     if (const std::string statement = dialect_.create_index(table, made); !statement.empty()) {
       session.execute(statement);
+      created = true;
     }
   }
+  return created;
 }
 
 void Indexes::want(const std::vector<std::string>& columns, bool primary) {
@@ -142,6 +146,23 @@ bool Indexes::is_wanted(const std::string& name) const {
 bool Indexes::exists(const Wanted& index) const {
   return std::ranges::any_of(present_,
                              [&](const std::string& name) { return contains(name, index.mark); });
+}
+
+bool is_our_index(const std::string& name) { return name.find(our_index) != std::string::npos; }
+
+void add_lookup_indexes(const LoadContext& context, TablePlan& plan) {
+  if (context.downstream == nullptr) {
+    return;
+  }
+  const std::vector<std::string> wanted = context.downstream->looked_up(plan.request.target);
+  for (const CopiedColumn& column : plan.shape.columns) {
+    // An index refuses long values, and so would fail the table.
+    const Type& type = column.staged.type;
+    if (type.depth == 0 && type.width() > 0 &&
+        std::ranges::count(wanted, lower_case(column.staged.name)) > 0) {
+      plan.indexes.push_back({column.staged.name});
+    }
+  }
 }
 
 }  // namespace martsync

@@ -26,8 +26,8 @@ class Indexes {
 
   /// Drops those that are not wanted any more. With `for_big_load`, all but the key.
   void drop(Session& session, bool for_big_load);
-  /// Creates those that are missing; the key comes first.
-  void create(Session& session, const TableName& table) const;
+  /// Creates those that are missing; the key comes first. True if there were any.
+  bool create(Session& session, const TableName& table) const;
 
  private:
   struct Wanted {
@@ -47,5 +47,10 @@ class Indexes {
   std::vector<Wanted> wanted_;
   std::vector<std::string> present_;
 };
+
+bool is_our_index(const std::string& name);
+
+/// Adds to the plan's indexes those by which the upkeep of models finds the table's rows.
+void add_lookup_indexes(const LoadContext& context, TablePlan& plan);
 
 }  // namespace martsync

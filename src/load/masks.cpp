@@ -18,6 +18,10 @@ constexpr std::array<const char*, 5> method_names{"hash", "redact", "nullify", "
 
 }  // namespace
 
+Mask::Method mask_method_named(const std::string& name) {
+  return static_cast<Mask::Method>(std::ranges::find(method_names, name) - method_names.begin());
+}
+
 engine::Database& Masker::engine() {
   std::call_once(started_, [&] {
     engine_ = std::make_unique<engine::Database>(cancellation_);

@@ -23,6 +23,9 @@ struct ColumnMask {
   MaskRecord record{};
 };
 
+/// The method of a MaskRecord that has one.
+Mask::Method mask_method_named(const std::string& name);
+
 /// A source column on its way to the warehouse.
 struct CopiedColumn {
   Column source;  ///< Relayed, where it can be.

@@ -7,6 +7,8 @@
 #include "data/failpoint.h"
 #include "data/sql_text.h"
 #include "load/apply.h"
+#include "load/downstream.h"
+#include "load/hooks.h"
 #include "load/kept.h"
 #include "load/references.h"
 
@@ -47,6 +49,11 @@ States Publication::run() {
   order_parents_first();
   Transaction transaction(session_);
   execute_if_any(context_.dialect.defer_constraints(true));
+  if (context_.downstream != nullptr) {
+    std::vector<TableLoad*> loads;
+    std::ranges::transform(entries_, std::back_inserter(loads), &Entry::load);
+    context_.downstream->begin(context_, session_, loads);
+  }
   const auto each = [&](auto&& entries, const auto& step) {
     for (Entry* entry : entries) {
       current_ = entry->load;
@@ -71,6 +78,9 @@ States Publication::run() {
     }
   });
   keep_references(false);
+  if (context_.downstream != nullptr) {
+    context_.downstream->finish();
+  }
   save_states();
   failpoint("before_commit");
   context_.cancellation.check();
@@ -149,16 +159,14 @@ void Publication::prepare(Entry& entry) {
 void Publication::write(Entry& entry) {
   const TableLoad& load = *entry.load;
   const TablePlan& plan = load.plan;
-  if (plan.history) {
-    Applier(session_, context_.dialect, *plan.history, load.history_changes, context_.instant)
-        .apply();
+  if (plan.history && !load.history_changes.empty()) {
+    apply(*plan.history, load.history_changes);
   }
   if (!has_changes(load)) {
     return;
   }
-  Applier applier(session_, context_.dialect, plan.copy, load.changes, context_.instant);
   if (!plan.request.settings.before.empty()) {
-    run_hooks(plan.request.settings.before, "before");
+    run_hooks(session_, plan.request.settings.before, "before");
     const Target copy = plan.copy.altered();
     if (const auto saved = options_.saved.find(&load); saved != options_.saved.end()) {
       Applier(session_, context_.dialect, copy.whole(), load.changes, context_.instant)
@@ -170,11 +178,26 @@ void Publication::write(Entry& entry) {
     }
   }
   if (entry.is_parent && !load.changes.as_bag) {
-    applier.insert_and_update();
+    if (context_.downstream != nullptr) {
+      context_.downstream->write_in_steps(plan.copy.table);
+    }
+    Applier(session_, context_.dialect, plan.copy, load.changes, context_.instant)
+        .insert_and_update();
   } else {
-    applier.apply();
+    apply(plan.copy, load.changes);
   }
   failpoint("mid_apply");
+}
+
+void Publication::apply(const Target& target, const ChangeSet& changes) {
+  const auto write_rows = [&] {
+    Applier(session_, context_.dialect, target, changes, context_.instant).apply();
+  };
+  if (context_.downstream == nullptr || changes.empty()) {
+    write_rows();
+  } else {
+    context_.downstream->write(target, changes, write_rows);
+  }
 }
 
 void Publication::finish(Entry& entry) {
@@ -185,17 +208,7 @@ void Publication::finish(Entry& entry) {
   if (entry.is_parent && !load.changes.as_bag) {
     Applier(session_, context_.dialect, load.plan.copy, load.changes, context_.instant).remove();
   }
-  run_hooks(load.plan.request.settings.after, "after");
-}
-
-void Publication::run_hooks(const std::vector<Mention>& hooks, const std::string& which) {
-  for (const Mention& hook : hooks) {
-    try {
-      session_.execute_within(hook.text);
-    } catch (const Error& error) {
-      throw error.about(fmt::format("its {} hook at {} failed", which, hook.place));
-    }
-  }
+  run_hooks(session_, load.plan.request.settings.after, "after");
 }
 
 void Publication::keep_references(bool before_constraints) {

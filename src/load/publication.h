@@ -43,7 +43,7 @@ class Publication {
   void prepare(Entry& entry);
   void write(Entry& entry);
   void finish(Entry& entry);
-  void run_hooks(const std::vector<Mention>& hooks, const std::string& which);
+  void apply(const Target& target, const ChangeSet& changes);
   void keep_references(bool before_constraints);
   void keep_reference(const TableState& child, const ReferenceState& reference,
                       bool before_constraints);

@@ -4,6 +4,7 @@
 
 #include "data/failpoint.h"
 #include "data/sql_text.h"
+#include "load/downstream.h"
 #include "load/lake.h"
 #include "load/publication.h"
 
@@ -46,22 +47,37 @@ TableName save_rows(LoadContext& context, TableLoad& load) {
       .table;
 }
 
-void publish_together(LoadContext& context, Session& session, std::vector<TableLoad*> loads,
+void publish_together(LoadContext& context, Session& session, const std::vector<TableLoad*>& all,
                       States& states, bool last_attempt) {
+  std::vector<TableLoad*> loads = all;
   Publication::Options options;
+  Downstream* const downstream = context.downstream;
+  const auto is_downstreams_fault = [&](bool may_be) {
+    return downstream != nullptr && downstream->rolled_back(may_be);
+  };
   while (std::erase_if(loads, [](const TableLoad* load) { return load->error.has_value(); }),
          !loads.empty()) {
+    for (const TableLoad* load : downstream == nullptr ? std::vector<TableLoad*>{} : all) {
+      if (load->error) {
+        downstream->hold_back(load->plan.copy.table);
+      }
+    }
     Publication publication(context, session, loads, states, options);
     try {
       states = publication.run();
+      if (downstream != nullptr) {
+        downstream->committed();
+      }
       break;
     } catch (const HookClearedRows&) {
+      is_downstreams_fault(false);
       options.saved[publication.culprit()] = save_rows(context, *publication.culprit());
     } catch (const Error& error) {
       if (error.spreads || (error.retry == Error::Retry::Later && !last_attempt)) {
         throw;
       }
-      if (error.retry == Error::Retry::Now) {
+      if (is_downstreams_fault(error.retry != Error::Retry::Now) ||
+          error.retry == Error::Retry::Now) {
         continue;
       }
       if (publication.culprit() != nullptr) {

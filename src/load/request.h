@@ -11,6 +11,14 @@ namespace martsync {
 
 inline TableName history_of(const TableName& target) { return target.with_suffix("__history"); }
 
+/// The two parts of a periodic model.
+inline TableName open_part_of(const TableName& model) { return model.with_suffix("__open"); }
+inline TableName closed_part_of(const TableName& model) { return model.with_suffix("__closed"); }
+/// The table whose history or part this one would be.
+inline TableName whole_of(const TableName& part) {
+  return {part.schema, part.name.substr(0, part.name.rfind("__"))};
+}
+
 /// A source table that the project wants, and what the project says of it.
 struct TableRequest {
   std::string name;    ///< In the project: shop.orders

@@ -6,31 +6,10 @@
 
 #include "data/digest.h"
 #include "data/sql_text.h"
+#include "load/indexes.h"
 
 namespace martsync {
 namespace {
-
-/// martsync never overwrites a table that it did not make, unless it is empty or the user says so.
-void check_ownership(LoadContext& context, const TableRequest& request, const TableName& table,
-                     bool ours) {
-  if (table.name.size() > context.warehouse.abilities().longest_name ||
-      table.schema.size() > context.warehouse.abilities().longest_name) {
-    throw Error(fmt::format("the name {} is longer than the warehouse's {} bytes", table.text(),
-                            context.warehouse.abilities().longest_name),
-                "Give it a shorter one with as.");
-  }
-  const std::optional<StoredTable> stored = context.stored.find(table);
-  if (stored && stored->is_view) {
-    throw Error(table.text() + " is a view in the warehouse",
-                "Give the copy another name with as.");
-  }
-  if (stored && !ours && !request.settings.adopt && context.warehouse.count(table, "") > 0) {
-    throw Error(
-        table.text() + " is in the warehouse already, has rows, and was not made by martsync",
-        "Nothing was changed. To let martsync overwrite it, set adopt: true; or give the copy "
-        "another name with as.");
-  }
-}
 
 std::string fingerprint_of(const TablePlan& plan, const Dialect& dialect) {
   const TableSettings& settings = plan.request.settings;
@@ -136,6 +115,27 @@ bool TablePlan::has_masks() const {
                              [](const CopiedColumn& column) { return column.mask.has_value(); });
 }
 
+void check_ownership(LoadContext& context, const TableRequest& request, const TableName& table,
+                     bool ours) {
+  const std::string other_name = request.source.empty() ? "another name" : "another name with as";
+  if (table.name.size() > context.warehouse.abilities().longest_name ||
+      table.schema.size() > context.warehouse.abilities().longest_name) {
+    throw Error(fmt::format("the name {} is longer than the warehouse's {} bytes", table.text(),
+                            context.warehouse.abilities().longest_name),
+                "Give it " + other_name + ".");
+  }
+  const std::optional<StoredTable> stored = context.stored.find(table);
+  if (stored && stored->is_view) {
+    throw Error(table.text() + " is a view in the warehouse", "Give it " + other_name + ".");
+  }
+  if (stored && !ours && !request.settings.adopt && context.warehouse.count(table, "") > 0) {
+    throw Error(
+        table.text() + " is in the warehouse already, has rows, and was not made by martsync",
+        "Nothing was changed. To let martsync overwrite it, set adopt: true; or give it " +
+            other_name + ".");
+  }
+}
+
 const TableState* former_state(const TableRequest& request, const States& states) {
   const TableState* found = nullptr;
   for (const auto& [target, state] : states) {
@@ -156,7 +156,7 @@ TablePlan plan_table(LoadContext& context, const TableRequest& request,
   }
   TablePlan plan{request, {}};
   if (const auto found = options.states.find(request.target);
-      found != options.states.end() && found->second.definition) {
+      found != options.states.end() && found->second.definition && !is_model(found->second)) {
     plan.before = found->second;
   }
   const TableDefinition* earlier = plan.before ? &plan.before->definition.value() : nullptr;
@@ -211,6 +211,7 @@ TablePlan plan_table(LoadContext& context, const TableRequest& request,
   plan_targets(context, plan, drift.reshape);
   plan.fingerprint = fingerprint_of(plan, context.dialect);
   plan_indexes(plan);
+  add_lookup_indexes(context, plan);
   add_notes(context, plan);
   return plan;
 }

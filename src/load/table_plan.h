@@ -54,6 +54,11 @@ struct PlanOptions {
 /// Throws where the table cannot be synced as the project asks.
 TablePlan plan_table(LoadContext& context, const TableRequest& request, const PlanOptions& options);
 
+/// martsync never overwrites a table that it did not make, unless it is empty or the user says so.
+/// Throws unless it may write this one.
+void check_ownership(LoadContext& context, const TableRequest& request, const TableName& table,
+                     bool ours);
+
 /// The state of the same source table under another target; null if there is none.
 const TableState* former_state(const TableRequest& request, const States& states);
 

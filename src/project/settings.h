@@ -100,6 +100,8 @@ struct TableSettings {
   FileSettings files;                      ///< `files`, `read` and `types`.
   std::optional<Mention> speaks_of_files;  ///< The first of those keys.
   std::vector<Mention> typed_columns;
+  std::optional<Mention> sequence;  ///< Of a push table: the column that orders pushes for one key.
+  std::optional<Mention> distribute_by;
 
   std::optional<std::chrono::milliseconds> freshness;  ///< The oldest that it may get.
   std::vector<std::string> owners;                     ///< Email addresses.

@@ -44,6 +44,10 @@ Report<TableResult> rollback(const Project& project, const std::string& name, Co
 /// What the warehouse records of each table. Reads no source.
 Report<TableStatus> status(const Project& project, Control& control);
 
+/// Runs the tests of the named models, or of all. It reads no source and changes nothing.
+Report<TestResult> test(const Project& project, const std::vector<std::string>& names,
+                        Control& control);
+
 /// Tries every connection and permission that the project needs.
 std::vector<Finding> check(const Project& project, Control& control);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "run/job.h"
+#include "run/model_run.h"
 #include "run/upkeep.h"
 
 namespace martsync {
@@ -93,6 +94,7 @@ Report<TablePreview> preview(Run& run, const SyncOptions& options) {
   report.errors = run.for_each_source([&](Survey& survey, bool) {
     std::ranges::move(preview_source(run, survey, options), std::back_inserter(report.tables));
   });
+  preview_models(run, options, report);
   return report;
 }
 

@@ -10,6 +10,7 @@
 #include "data/event.h"
 #include "data/instant.h"
 #include "data/names.h"
+#include "data/text_table.h"
 
 namespace martsync {
 
@@ -63,12 +64,13 @@ struct TableResult : TableApproach {
 };
 
 struct TableStatus : TableReport {
-  std::string state;  ///< "ok", "stale", "failed", "never synced" or "no longer synced".
+  std::string state;  ///< "ok", "stale", "behind", "failed", "never synced" or "no longer synced".
   std::optional<std::int64_t> rows;
   std::optional<std::string> last_success;  ///< ISO 8601 in UTC.
   std::optional<double> lag_seconds;        ///< The age of the source instant that the copy shows.
   std::optional<std::string> last_error;
   std::optional<std::int64_t> log_bytes;  ///< As in TableResult, if the source answers.
+  std::vector<std::string> notes{};
 
   std::string source{};
   std::optional<Instant> synced_at{};
@@ -79,6 +81,19 @@ struct TableStatus : TableReport {
   [[nodiscard]] std::optional<Instant> stale_at() const {
     return synced_at && freshness ? std::optional(*synced_at + *freshness) : std::nullopt;
   }
+};
+
+/// One of a model's tests. `error` is why it could not run.
+struct TestResult : TableReport {
+  std::string test;
+  std::string place;            ///< In the project file.
+  std::size_t failed_step = 0;  ///< From 1; 0 if none has failed.
+  std::size_t steps = 0;
+  std::vector<std::string> columns;
+  TextTable missing;  ///< Rows that were expected, and that the model lacks.
+  TextTable unexpected;
+
+  [[nodiscard]] bool ok() const { return !error && failed_step == 0; }
 };
 
 struct TableVerdict : TableReport {

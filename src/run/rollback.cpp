@@ -2,6 +2,7 @@
 
 #include "load/kept.h"
 #include "load/publish.h"
+#include "model/record.h"
 #include "run/commands.h"
 #include "run/retry.h"
 #include "run/run.h"
@@ -13,6 +14,12 @@ namespace {
 
 TableRequest find_copy(const Project& project, const States& states, const std::string& name) {
   std::vector<std::string> known;
+  for (const ModelSettings& model : project.models) {
+    if (const auto state = states.find(model.target);
+        model.name.text == name && state != states.end() && state->second.definition) {
+      return {name, "", model.target, model.table};
+    }
+  }
   for (const auto& [target, state] : states) {
     const auto source = std::ranges::find(project.sources, state.source, &SourceSettings::name);
     if (!state.definition || source == project.sources.end()) {
@@ -45,6 +52,11 @@ Report<TableResult> rollback(const Project& project, const std::string& name, Co
   planned.references = planned.definition().references;
   planned.events = {{"rollback", "the table is as it was before its last reload"}};
   TableLoad load(bench.context, std::move(planned));
+  if (is_model(state)) {
+    ModelRecord record = ModelRecord::of(state);
+    record.fingerprint.clear();
+    load.position = record.text();
+  }
   std::optional<Error> failure = failure_of([&] {
     stage_rollback(bench.context, load);
     publish(bench.context, *bench.owner, {&load}, bench.states, true);
@@ -55,7 +67,7 @@ Report<TableResult> rollback(const Project& project, const std::string& name, Co
   result.name = request.name;
   result.target = request.target.text();
   result.method = "rollback";
-  result.reason = "the newest kept copy is put back, and the next sync compares it with the source";
+  result.reason = "the newest kept copy is put back, and the next sync brings it up to date";
   result.seconds = stopwatch.seconds();
   if (failure) {
     result.error = failure->about(request.name);

@@ -10,40 +10,21 @@
 #include "state/store.h"
 
 namespace martsync {
-namespace {
-
-/// `NAME+` and `+NAME` add models, and there are none to add.
-std::string without_pluses(std::string name) {
-  name.erase(0, name.starts_with('+') ? 1 : 0);
-  return name.ends_with('+') ? name.substr(0, name.size() - 1) : name;
-}
-
-bool names_table(const std::string& name, const TableRequest& table) {
-  return covers(name, table, false) || (name.starts_with('*') && covers(name, table, true)) ||
-         name == table.target.text();
-}
-
-}  // namespace
-
 std::size_t Survey::connections() const {
   return settings->connections ? static_cast<std::size_t>(*settings->connections)
                                : Workers::usual_count();
 }
 
-Run::Run(const Project& project, std::vector<std::string> names, WarehouseOptions::Access access,
-         Control& control)
-    : project_(project), names_(std::move(names)), access_(access), control_(control) {
-  std::ranges::transform(names_, names_.begin(), without_pluses);
-  const auto names_other = [&](const SourceSettings& source, const std::string& name) {
-    return !name.starts_with(source.name + ".") &&
-           std::ranges::any_of(project.sources, [&](const SourceSettings& other) {
-             return name.starts_with(other.name + ".");
-           });
-  };
+Run::Run(const Project& project, const std::vector<std::string>& names,
+         WarehouseOptions::Access access, Control& control)
+    : project_(project),
+      models_(project, control.cancellation),
+      choice_(project, models_.graph(), names),
+      access_(access),
+      control_(control) {
+  models_.choose(choice_.models());
   for (const SourceSettings& source : project.sources) {
-    if (names_.empty() || !std::ranges::all_of(names_, [&](const std::string& name) {
-          return names_other(source, name);
-        })) {
+    if (choice_.may_need(source)) {
       Survey& survey = surveys_.emplace_back(Survey{&source});
       survey.failure =
           with_retries(source.retry, source.name, control, [&](bool) { connect(survey); });
@@ -64,7 +45,7 @@ std::vector<Error> Run::for_each_source(const std::function<void(Survey&, bool)>
   std::vector<Error> errors;
   for (Survey& survey : surveys_) {
     bool again = false;
-    if (!survey.failure && (names_.empty() || !survey.chosen.empty())) {
+    if (!survey.failure && (choice_.everything || !survey.chosen.empty())) {
       survey.failure =
           with_retries(survey.settings->retry, survey.settings->name, control_, [&](bool last) {
             if (std::exchange(again, true)) {
@@ -132,17 +113,16 @@ void Run::select() {
       std::erase_if(survey.tables, [&](const TableRequest& table) {
         return std::ranges::any_of(states(), [&](const auto& entry) {
           return entry.second.definition &&
-                 (entry.first == table.table.name || history_of(entry.first) == table.table.name);
+                 (entry.first == table.table.name || history_of(entry.first) == table.table.name ||
+                  (is_model(entry.second) && entry.first == whole_of(table.table.name)));
         });
       });
     }
     survey.selected.clear();
     for (TableRequest& table : survey.tables) {
       catalog.all.push_back(&table);
-      const bool named_view = table.table.form == SourceTable::Form::View &&
-                              std::ranges::any_of(names_, [&](const std::string& name) {
-                                return !is_glob(name) && covers(name, table, false);
-                              });
+      const bool named_view =
+          table.table.form == SourceTable::Form::View && choice_.names_exactly(table);
       if (is_selected(project_, *survey.settings, table) ||
           (named_view && survey.settings->exclude.empty())) {
         survey.selected.push_back(&table);
@@ -154,28 +134,25 @@ void Run::select() {
   catalog.complete = catalog.sources.size() == project_.sources.size();
   validate(project_, catalog, states);
   mark_collisions(warehouse().dialect(), project_.staging, selected);
+  check_model_names(warehouse().dialect(), project_, selected);
   choose();
 }
 
 void Run::choose() {
   std::vector<std::string> known;
-  std::vector<std::string> unmatched = names_;
   for (Survey& survey : surveys_) {
     survey.chosen.clear();
     for (TableRequest* table : survey.selected) {
       known.push_back(table->name);
-      const auto names_it = [&](const std::string& name) { return names_table(name, *table); };
-      if (names_.empty() || std::ranges::any_of(names_, names_it)) {
+      if (choice_.take(*table)) {
         survey.chosen.push_back(table);
-        std::erase_if(unmatched, names_it);
       }
     }
   }
-  if (!unmatched.empty() && std::ranges::none_of(surveys_, [](const Survey& survey) {
-        return survey.failure.has_value();
-      })) {
-    throw Error::usage("the project has no table " + unmatched.front(),
-                       did_you_mean(unmatched.front(), known));
+  models_.choose(choice_.models());
+  if (std::ranges::none_of(surveys_,
+                           [](const Survey& survey) { return survey.failure.has_value(); })) {
+    choice_.check_all_found(known);
   }
 }
 

@@ -8,7 +8,9 @@
 
 #include "connectors/registry.h"
 #include "load/request.h"
+#include "model/models.h"
 #include "project/project.h"
+#include "run/choice.h"
 #include "run/control.h"
 
 namespace martsync {
@@ -30,8 +32,8 @@ struct Survey {
 class Run {
  public:
   /// `names` are from the command line; none means every table.
-  Run(const Project& project, std::vector<std::string> names, WarehouseOptions::Access access,
-      Control& control);
+  Run(const Project& project, const std::vector<std::string>& names,
+      WarehouseOptions::Access access, Control& control);
 
   /// Calls `work` for each source in turn, and again, on new connections, after a fault that can
   /// pass; it is told whether this is the last attempt. Returns the sources' failures.
@@ -40,7 +42,8 @@ class Run {
   [[nodiscard]] const Project& project() const { return project_; }
   [[nodiscard]] Control& control() const { return control_; }
   [[nodiscard]] const std::vector<Survey>& surveys() const { return surveys_; }
-  [[nodiscard]] bool covers_everything() const { return names_.empty(); }
+  [[nodiscard]] bool covers_everything() const { return choice_.everything; }
+  [[nodiscard]] Models& models() { return models_; }
   /// Whether it has been opened, as it is once any source has answered.
   [[nodiscard]] bool has_warehouse() const { return warehouse_ != nullptr; }
   /// Opens it if need be.
@@ -52,7 +55,8 @@ class Run {
   void choose();
 
   const Project& project_;
-  std::vector<std::string> names_;
+  Models models_;
+  Choice choice_;
   WarehouseOptions::Access access_;
   Control& control_;
   std::vector<Survey> surveys_;

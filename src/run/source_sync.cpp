@@ -58,7 +58,9 @@ SourceSync::SourceSync(Run& run, Survey& survey, Options options)
       options_(std::move(options)),
       bench_(run.project(), run.warehouse(), targets_of(survey), survey.connections(),
              run.control()),
-      feeds_(run.project(), *survey.settings, bench_.states, run.control()) {}
+      feeds_(run.project(), *survey.settings, bench_.states, run.control()) {
+  bench_.context.downstream = &run.models();
+}
 
 void SourceSync::run(bool last, std::vector<TableResult>& results) {
   const std::map<TableName, Event> renames = follow_renames(bench_, survey_, false);
@@ -183,6 +185,7 @@ void SourceSync::publish_all(Jobs& jobs, bool last) {
       throw job.failure().value();
     }
     if (job.failed()) {
+      run_.models().hold_back(job.request.target);
       continue;
     }
     if (job.load->published) {
@@ -214,13 +217,7 @@ void SourceSync::finish(const Jobs& jobs) {
     targets.push_back(state.target);
   }
   bench_.erase_old_values(targets);
-  for (const auto& [schema, readers] : run_.project().grants) {
-    try {
-      bench_.context.warehouse.grant(schema, readers);
-    } catch (const Error& error) {
-      throw error.about("the grants on " + schema);
-    }
-  }
+  bench_.grant(run_.project());
 }
 
 void SourceSync::report(const Jobs& jobs, bool with_failures, std::vector<TableResult>& results) {

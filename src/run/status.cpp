@@ -6,6 +6,7 @@
 #include "data/figures.h"
 #include "run/commands.h"
 #include "run/feeds.h"
+#include "run/model_status.h"
 #include "run/run.h"
 #include "run/selection.h"
 #include "state/store.h"
@@ -19,6 +20,9 @@ bool is_still_synced(const Project& project, const TableState& state) {
   }
   if (project.sources.empty()) {
     return true;  // Only the warehouse was named, so nothing says otherwise.
+  }
+  if (is_model(state)) {
+    return std::ranges::count(project.models, state.target, &ModelSettings::target) > 0;
   }
   const auto source = std::ranges::find(project.sources, state.source, &SourceSettings::name);
   if (source == project.sources.end() || !state.definition) {
@@ -55,6 +59,10 @@ TableStatus status_of(const Project& project, const TableState& state, Instant a
 }  // namespace
 
 TableSettings settings_of(const Project& project, const TableState& state) {
+  if (is_model(state)) {
+    const auto model = std::ranges::find(project.models, state.target, &ModelSettings::target);
+    return model == project.models.end() ? TableSettings{} : model->table;
+  }
   const auto source = std::ranges::find(project.sources, state.source, &SourceSettings::name);
   if (state.definition && source != project.sources.end()) {
     return make_request(project, *source, state).settings;
@@ -80,6 +88,7 @@ std::vector<TableStatus> table_statuses(const Project& project, Warehouse& wareh
       tables.push_back({{name, as ? as->text() : name}, "never synced"});
     }
   }
+  judge_models(project, states, tables);
   std::ranges::stable_sort(tables, {}, &TableStatus::name);
   return tables;
 }

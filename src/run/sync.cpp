@@ -2,6 +2,7 @@
 #include <set>
 
 #include "run/commands.h"
+#include "run/model_run.h"
 #include "run/retry.h"
 #include "run/shared_warehouse.h"
 #include "run/source_sync.h"
@@ -85,6 +86,9 @@ void record_failures(Run& run, const Report<TableResult>& report) {
 
 Report<TableResult> sync_sources(Run& run, const SourceSync::Options& options) {
   Report<TableResult> report;
+  run.models().trust(options.jobs.full      ? Models::Trust::Reload
+                     : options.jobs.compare ? Models::Trust::Nothing
+                                            : Models::Trust::Records);
   report.errors = run.for_each_source([&](Survey& survey, bool last) {
     std::vector<TableResult> results;
     const std::optional<Error> failure =
@@ -94,6 +98,7 @@ Report<TableResult> sync_sources(Run& run, const SourceSync::Options& options) {
       throw Error(*failure);
     }
   });
+  sync_models(run, report);
   if (!report.ok() && !run.control().cancellation.requested()) {
     // Where the warehouse itself is the trouble this fails too, and the report is all there is.
     failure_of([&] { record_failures(run, report); });

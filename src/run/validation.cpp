@@ -190,6 +190,27 @@ void validate(const Project& project, const Catalog& catalog,
   validator.check_columns();
 }
 
+void check_model_names(const Dialect& dialect, const Project& project,
+                       const std::vector<TableRequest*>& selected) {
+  std::map<TableName, std::string> owners;
+  const auto claim = [&](const TableName& name, const std::string& owner) {
+    return owners.emplace(TableName{dialect.folded(name.schema), dialect.folded(name.name)}, owner);
+  };
+  for (const TableRequest* table : selected) {
+    claim(table->target, "the copy of " + table->name);
+    if (table->settings.history) {
+      claim(table->history(), "the history of " + table->name);
+    }
+  }
+  for (const ModelSettings& model : project.models) {
+    if (const auto [owner, is_free] = claim(model.target, "the model " + model.name.text);
+        !is_free) {
+      throw model.name.error(model.name.text + " is the name of " + owner->second,
+                             "Give the model another.");
+    }
+  }
+}
+
 void mark_collisions(const Dialect& dialect, const std::string& staging,
                      const std::vector<TableRequest*>& selected) {
   std::map<TableName, TableRequest*> owners;

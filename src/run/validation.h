@@ -24,6 +24,10 @@ struct Catalog {
 void validate(const Project& project, const Catalog& catalog,
               const std::function<const States&()>& states);
 
+/// Throws a usage Error for a model whose name is a copy's, or another model's.
+void check_model_names(const Dialect& dialect, const Project& project,
+                       const std::vector<TableRequest*>& selected);
+
 /// Gives a fault to each table whose target is also another's.
 void mark_collisions(const Dialect& dialect, const std::string& staging,
                      const std::vector<TableRequest*>& selected);

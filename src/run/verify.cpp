@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "run/commands.h"
+#include "run/model_run.h"
 #include "run/source_sync.h"
 
 namespace martsync {
@@ -130,6 +131,8 @@ Report<TableVerdict> repair(Run& run, const VerifyOptions& options) {
       verdict = judged->second;
     } else if (result.method == "none") {
       continue;
+    } else if (result.source.empty()) {
+      verdict = verdict_on_model(result);
     }
     verdict.error = result.error;
     verdict.repaired = !verdict.equal && !result.error;
@@ -157,6 +160,9 @@ Report<TableVerdict> verify(const Project& project, const VerifyOptions& options
       std::ranges::move(verify_source(run, survey, options, last),
                         std::back_inserter(report.tables));
     });
+    if (!options.counts) {
+      verify_models(run, report);
+    }
   }
   report.seconds = stopwatch.seconds();
   return report;

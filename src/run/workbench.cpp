@@ -49,6 +49,16 @@ Workbench::Workbench(const Project& project, Warehouse& warehouse,
   }
 }
 
+void Workbench::grant(const Project& project) {
+  for (const auto& [schema, readers] : project.grants) {
+    try {
+      context.warehouse.grant(schema, readers);
+    } catch (const Error& error) {
+      throw error.about("the grants on " + schema);
+    }
+  }
+}
+
 void Workbench::erase_old_values(const std::vector<TableName>& targets) {
   std::vector<TableState> erased;
   for (const TableName& target : targets) {

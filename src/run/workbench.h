@@ -19,6 +19,9 @@ struct Workbench {
   /// Removes overwritten values from storage for the tables that need it, and records that.
   void erase_old_values(const std::vector<TableName>& targets);
 
+  /// Lets the project's readers read every table that their schemas have now.
+  void grant(const Project& project);
+
   /// Holds the locks, and publishes: so a run that has lost its locks cannot.
   std::unique_ptr<Session> owner;
   SharedWarehouse* shared;  ///< May be null.

@@ -18,12 +18,31 @@ constexpr const char* state_columns =
 
 States StateStore::read() {
   const Lease<Session> session = warehouse_.session();
+  return version(*session) == 0 ? States{} : read_where(*session, "");
+}
+
+States StateStore::read(Session& session, const std::vector<TableName>& targets) {
+  return read_where(session, is_one_of(targets));
+}
+
+bool StateStore::hold(Session& session, const TableName& target) {
+  return session.execute(fmt::format("update {} set row_count = row_count where {}",
+                                     table("tables"), is_one_of({target}))) > 0;
+}
+
+void StateStore::mark_fresh(Session& session, const std::vector<TableName>& targets, Instant at) {
+  session.execute(fmt::format("update {} set synced_at = {}, error = null where {}",
+                              table("tables"), instant(at), is_one_of(targets)));
+}
+
+std::string StateStore::is_one_of(const std::vector<TableName>& targets) const {
+  return "id in (" + join(targets, ", ", [&](const TableName& target) { return id(target); }) + ")";
+}
+
+States StateStore::read_where(Session& session, const std::string& condition) {
   States states;
-  if (version(*session) == 0) {
-    return states;
-  }
-  for (const TextRow& row :
-       session->fetch(fmt::format("select {} from {}", state_columns, table("tables")))) {
+  for (const TextRow& row : session.fetch(fmt::format("select {} from {}{}", state_columns,
+                                                      table("tables"), where_clause(condition)))) {
     TableState state{
         {row[1].value_or(""), row[2].value_or("")}, row[3].value_or(""), row[4].value_or("")};
     if (row[5]) {

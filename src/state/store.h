@@ -34,6 +34,13 @@ class StateStore {
 
   /// Empty where martsync has not been. Throws for a format that this release does not know.
   States read();
+  /// The states of these tables, as the session sees them.
+  States read(Session& session, const std::vector<TableName>& targets);
+  /// Makes any other transaction that holds this state wait for the session's. False if there is
+  /// none.
+  bool hold(Session& session, const TableName& target);
+  /// Records that these tables show `at`, and have not failed.
+  void mark_fresh(Session& session, const std::vector<TableName>& targets, Instant at);
   /// Creates the tables where they are missing, and brings an older format up to date.
   void create();
 
@@ -60,6 +67,8 @@ class StateStore {
 
  private:
   [[nodiscard]] std::string id(const TableName& target) const;
+  States read_where(Session& session, const std::string& condition);
+  [[nodiscard]] std::string is_one_of(const std::vector<TableName>& targets) const;
 
   Warehouse& warehouse_;
   const Dialect& dialect_;

@@ -91,7 +91,7 @@ struct TableDefinition {
 struct TableState {
   TableName target;
   std::string name;                             ///< In the project.
-  std::string source;                           ///< The source's name in the project.
+  std::string source;                           ///< Its source's name; empty for a model.
   std::optional<TableDefinition> definition{};  ///< Empty for a table that has only ever failed.
   std::string position{};
   std::int64_t rows = 0;               ///< Live rows in the copy.
@@ -101,6 +101,8 @@ struct TableState {
 
   bool operator==(const TableState&) const = default;
 };
+
+[[nodiscard]] inline bool is_model(const TableState& state) { return state.source.empty(); }
 
 using States = std::map<TableName, TableState>;
 

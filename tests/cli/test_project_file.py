@@ -76,7 +76,11 @@ MISTAKES = {
     "scheme": ("sources:\n  shop: postgers://127.0.0.1:1/shop", 2, ["postgers"]),
     "not_yaml": ("sources:\n  shop: shop.db: oops\n", 2, []),
     "sqlite_warehouse": (SHOP + "warehouse: sqlite:dw.db", 3, ["warehouse"]),
-    "unbuilt_models": (SHOP + "models: {mart.one: {sql: select 1}}", 3, ["models"]),
+    "model_name": (SHOP + "models: {one: {sql: select 1}}", 3, ["SCHEMA.NAME"]),
+    "model_kind": (SHOP + "models: {m.one: {sql: select 1, track: a}}", 3, ["dimension"]),
+    "model_key": (SHOP + "models: {m.one: {kind: fact, sql: select 1}}", 3, ["needs key"]),
+    "model_file": (SHOP + "models: {m.one: {file: lost.sql}}", 3, ["lost.sql"]),
+    "timezone": (SHOP + "timezone: Berlin", 3, ["Europe/Berlin"]),
     "schedule": (SHOP + "schedules: [{cron: 61 2 * * *}]", 3, ["minute"]),
 }
 

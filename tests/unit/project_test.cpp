@@ -220,9 +220,6 @@ TEST_F(ProjectFile, MistakesAreNamedWithTheirLine) {
 
 TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
   const std::string refusal = "not available in this version";
-  for (const std::string key : {"models", "timezone"}) {
-    expect_refusal(shop + key + ": x", refusal);
-  }
   for (const char* setting : {"sequence: a", "distribute_by: a"}) {
     expect_refusal(with_orders(setting), refusal);
   }

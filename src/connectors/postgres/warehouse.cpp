@@ -74,7 +74,8 @@ class PostgresWarehouse final : public Warehouse {
                                      .columnar = false,
                                      .alters_with_rows = true,
                                      .has_grants = true,
-                                     .has_partitions = true};
+                                     .has_partitions = true,
+                                     .binds_views = true};
     return abilities;
   }
   [[nodiscard]] const Dialect& dialect() const override { return dialect_; }

@@ -77,7 +77,9 @@ Columns stored_columns(odbc::Connection& connection, const Facts& facts, const T
            catalog + ".types t on t.user_type_id = c.user_type_id where c.object_id = object_id(" +
            literal(table_sql(table)) + ") order by c.column_id")) {
     const NativeType type = type_in(row, 1);
-    columns.push_back({text(row, 0), type.carried(), type.text(), true});
+    NativeType in_microseconds = type;
+    in_microseconds.scale = type.name == "decimal" ? type.scale : std::min(type.scale, 6);
+    columns.push_back({text_in(row, 0), in_microseconds.carried(), type.text(), true});
   }
   return columns;
 }

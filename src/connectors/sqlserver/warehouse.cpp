@@ -54,6 +54,7 @@ class SqlServerWarehouse final : public Warehouse {
                    .columnar = false,
                    .alters_with_rows = true,
                    .has_grants = true,
+                   .binds_views = shared_.facts.is_babelfish,
                    .nests_with = false},
         staging_(staging_schema(options.staging, shared_.facts)),
         run_(std::random_device()()),

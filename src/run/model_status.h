@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "project/project.h"
+#include "run/results.h"
+#include "state/table_state.h"
+
+namespace martsync {
+
+/// Says of each model among `tables` whether it is behind, and adds those that were never built.
+void judge_models(const Project& project, const States& states, std::vector<TableStatus>& tables);
+
+}  // namespace martsync
