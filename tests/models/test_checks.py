@@ -17,7 +17,7 @@ CHECKS = {
     ),
     "references": (
         {"references": {"customer_id": "shop.customers"}},
-        "(5, 4, null, 1)",
+        "(5, 4, null, 2)",
         "to shop.customers: id = 5",
     ),
     "sql": (

@@ -60,7 +60,7 @@ def test_pluses_choose_and_a_model_that_was_left_out_is_behind_and_catches_up(sh
     ]
     assert status["by_city"].notes == ["shop.orders has changed since it was built"]
 
-    assert methods(shop.sync("shop.orders+")) == {"by_city": "recompute", "top": "recompute"}
+    assert methods(shop.sync("shop.orders+")) == {"by_city": "recompute", "top": "incremental"}
     shop.assert_equal_to_sql("by_city", "top")
     assert {table.state for table in shop.report("status").values()} == {"ok"}
 
