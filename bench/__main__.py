@@ -31,6 +31,7 @@ cases (copy and patterns run by default):
   mariadb-load-duckdb, -postgres        a first load from MariaDB          group: mariadb
   mariadb-changed-duckdb, -postgres     a repeat run, 1% changed           group: mariadb
   verify, history, mask                 against reladiff, dbt and a plain first load
+  star-duckdb, star-postgres            a star: its build and its upkeep   group: star
   files-csv, files-parquet              beside DuckDB reading the file     group: files
   odbc                                  a first load through ODBC, beside isql
   sqlserver                             into and out of MARTSYNC_TEST_SQLSERVER_URL, beside freebcp

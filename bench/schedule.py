@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.cases import copy, cursor, files, history, mask, odbc, verify
-from bench.datasets import MARIADB_ORDERS, ORDERS, ORDERS_50M, DataSet
+from bench.cases import copy, cursor, files, history, mask, odbc, star, verify
+from bench.datasets import MARIADB_ORDERS, ORDERS, ORDERS_50M, STAR, DataSet
 from bench.referee import Referee
 from bench.source import Source
 from bench.tools.adbc import Adbc
@@ -21,6 +21,7 @@ from bench.tools.pgcopydb import Pgcopydb
 from bench.tools.reladiff import Reladiff
 from bench.tools.sling import Sling
 from bench.tools.tool import Historian, Loader, Merger, Tool, Verifier
+from bench.warehouses import ENGINES
 
 # These run on the orders only.
 _PATTERNS: dict[str, Callable[[Referee, Source, Sequence[Tool]], None]] = {
@@ -35,12 +36,15 @@ _PATTERNS: dict[str, Callable[[Referee, Source, Sequence[Tool]], None]] = {
 }
 _MEMORY = {"memory": ORDERS, "memory-50m": ORDERS_50M}
 
-CASES = (*copy.CASES, *copy.MARIADB_CASES, *_PATTERNS, *_MEMORY)
+_STARS = {f"star-{engine}": partial(star.run, engine) for engine in ENGINES}
+
+CASES = (*_STARS, *copy.CASES, *copy.MARIADB_CASES, *_PATTERNS, *_MEMORY)
 GROUPS = {
     "copy": copy.CASES,
     **{stage: (f"{stage}-duckdb", f"{stage}-postgres") for stage in copy.STAGES},
     "mariadb": copy.MARIADB_CASES,
     "patterns": ("cursor-duckdb", "verify", "history", "mask"),
+    "star": tuple(_STARS),
     "files": ("files-csv", "files-parquet"),
 }
 DEFAULT_CASES = ("copy", "patterns", "files", "mariadb")
@@ -69,6 +73,8 @@ def all_tools(martsync_binary: Path) -> list[Tool]:
 def takes_part(tool: Tool, case: str) -> bool:
     if case in copy.CASES:
         return isinstance(tool, Loader) and case.endswith(tool.engines)
+    if case in _STARS:
+        return isinstance(tool, Martsync | DbtSnapshot)
     if case.startswith("files"):
         return isinstance(tool, Martsync | DuckDBReader)
     if case in copy.MARIADB_CASES:
@@ -112,3 +118,6 @@ def run(
     if ORDERS in data_sets:
         for case in filter(is_runnable, _PATTERNS):
             _PATTERNS[case](referee, referee.lab.source(ORDERS.scaled(scale)), tools)
+
+    for case in filter(is_runnable, _STARS):
+        _STARS[case](referee, referee.lab.source(STAR.scaled(scale)), tools)

@@ -11,6 +11,8 @@ Level = Literal["must", "aim"]
 MARTSYNC = "martsync"
 PLAIN_LOAD = "plain-load"  # martsync's own first load, where that is the yardstick.
 STREAM = "stream"  # The floor that leaves no copy.
+BY_HAND = "by-hand"  # The SQL that builds a star from nothing.
+TENTH = "a-tenth"  # martsync itself, with a tenth of the facts.
 OURS = (MARTSYNC, PLAIN_LOAD)
 MEGABYTE = 2**20
 
@@ -41,6 +43,7 @@ class SpeedTarget:
 _CHANGED = (SpeedTarget("must", 4, _PEERS), SpeedTarget("aim", 10, _PEERS))
 _UNCHANGED = (SpeedTarget("must", 10, _PEERS), SpeedTarget("aim", 20, _PEERS))
 _CURSOR = (SpeedTarget("must", 3, _PIPELINES),)
+_STAR_BUILD = (SpeedTarget("must", 1 / 1.2, (BY_HAND,)),)
 _FILES = (SpeedTarget("must", 1 / 1.2, ("duckdb-read",)),)
 
 SPEED_TARGETS: dict[str, tuple[SpeedTarget, ...]] = {
@@ -74,6 +77,13 @@ SPEED_TARGETS: dict[str, tuple[SpeedTarget, ...]] = {
     "verify": (SpeedTarget("must", 2, ("reladiff",), SpeedTarget("must", 1, (PLAIN_LOAD,))),),
     "history": (SpeedTarget("must", 3, ("dbt",)),),
     "mask": (SpeedTarget("must", 1 / 1.5, (PLAIN_LOAD,)),),
+    **{f"star-build-{engine}": _STAR_BUILD for engine in ("duckdb", "postgres")},
+    "star-changed-duckdb": (SpeedTarget("must", 5, (BY_HAND,)), SpeedTarget("must", 10, ("dbt",))),
+    "star-changed-postgres": (
+        SpeedTarget("must", 20, (BY_HAND,)),
+        SpeedTarget("must", 10, ("dbt",)),
+        SpeedTarget("must", 1 / 3, (TENTH,)),
+    ),
     "files-csv": _FILES,
     "files-parquet": _FILES,
 }

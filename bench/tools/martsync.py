@@ -56,6 +56,12 @@ class Martsync(Merger, Verifier, Historian):
     def record_history(self, job: Job) -> Command:
         return self._in_project("sync", job, {"history": True})
 
+    def sync_models(self, job: Job, models: dict[str, object], *names: str) -> Command:
+        """The source is called shop."""
+        project = {"sources": {"shop": job.source.url}, "warehouse": job.warehouse.address}
+        project_file = job.write("martsync.yaml", {**project, "models": models})
+        return Command([self._binary, "sync", *names, "-c", project_file, "--format", "json"])
+
     def verify(self, job: Job) -> Command:
         return self._in_project("verify", job, {})
 

@@ -24,17 +24,40 @@ constexpr std::array demo_files{
     "shop.db-shm",          shop_file,          project_file};
 
 constexpr std::string_view project_text =
-    R"(# Written by `martsync demo`. This is all that it takes to keep every table exact.
+    R"yaml(# Written by `martsync demo`. These three lines keep every table exact.
 sources:
   shop: shop.db
 warehouse: warehouse.duckdb
-)";
 
-constexpr const char* sales_report = R"(
-select p.category, count(distinct l.order_id) as orders, sum(l.quantity) as units,
-       cast(sum(l.quantity * p.price_cents) * 0.01 as decimal(12, 2)) as revenue
-from shop.order_lines l join shop.products p on p.id = l.product_id
-group by p.category order by revenue desc)";
+# The rest is a star schema, which follows from the changes alone.
+models:
+  mart.dim_date: {kind: calendar, start: 2024-01-01, end: 2030-12-31}
+  mart.dim_customer:
+    kind: dimension
+    sql: select id, name, city from shop.customers
+    key: [id]
+    track: [city]  # A move opens a new version, and past sales stay with the old one.
+  mart.fact_sales:
+    kind: fact
+    sql: |
+      select l.order_id, l.line, o.customer_id, o.ordered_on, l.quantity,
+             cast(l.quantity * p.price_cents * 0.01 as decimal(12, 2)) as revenue
+      from shop.order_lines l
+      join shop.orders o on o.id = l.order_id
+      join shop.products p on p.id = l.product_id
+    key: [order_id, line]
+    dimensions:
+      customer_key: {dimension: mart.dim_customer, by: [customer_id]}
+      date_key: {dimension: mart.dim_date, by: [ordered_on]}
+    checks: [{not_null: [revenue]}]
+  mart.sales_by_city:
+    sql: |
+      select c.city, sum(f.quantity) as units, sum(f.revenue) as revenue
+      from mart.fact_sales f join mart.dim_customer c using (customer_key)
+      group by c.city
+)yaml";
+
+constexpr const char* sales_report = "select * from mart.sales_by_city order by revenue desc";
 
 /// A project file that has been edited is the user's, and so is the warehouse that it filled.
 bool holds_earlier_demo(const fs::path& folder) {
@@ -70,6 +93,14 @@ void announce(const Invocation& call, const std::string& step) {
   }
 }
 
+void print_report(const Invocation& call, const Project& project) {
+  call.out().line();
+  announce(call, "Sales by the city that the customer lived in at the time:");
+  const std::unique_ptr<QueryWriter> writer = text_writer(call.out());
+  query(project.warehouse, sales_report, *writer, call.control);
+  writer->finish();
+}
+
 Report<TableResult> sync_all(const Invocation& call, const Project& project) {
   const ProgressLine progress(call.console, call.control);
   return journal_for(call, project).sync(project, {});
@@ -86,13 +117,14 @@ bool run_demo(const Invocation& call) {
   const Project project = Project::load(same_project.config);
 
   announce(call, "1. The first sync copies a sample shop, " + (folder / shop_file).string() +
-                     ", into a warehouse.");
+                     ", into a warehouse, and builds a star schema.");
   const Report<TableResult> first = sync_all(call, project);
   if (!first.ok()) {
     return call.show(first);
   }
   if (!call.wants_json()) {
     print_text(out, first);
+    print_report(call, project);
     out.line();
   }
 
@@ -103,13 +135,9 @@ bool run_demo(const Invocation& call) {
     return second.ok();
   }
 
-  out.line();
-  announce(call, "3. Reports run on the warehouse and leave the shop alone. Sales by category:");
-  const std::unique_ptr<QueryWriter> writer = text_writer(out);
-  query(project, sales_report, *writer, call.control);
-  writer->finish();
+  print_report(call, project);
 
-  print_next_steps(out, same_project, project.warehouse, "shop.orders");
+  print_next_steps(out, same_project, project.warehouse, "mart.fact_sales");
   out.line("Then try a database of your own:");
   out.line("  " + out.paint(Style::Cyan, "martsync sync --from postgres://USER@HOST/DATABASE"));
   return true;

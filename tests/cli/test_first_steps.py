@@ -35,10 +35,18 @@ def test_the_demo_leaves_a_project_whose_warehouse_equals_its_shop(folder):
     assert {table.status for table in report.tables.values()} == {"unchanged"}
     for name, table in report.tables.items():
         assert name in printed
-        source_table = name.split(".", 1)[1]
-        assert not differences(
+        schema, source_table = name.split(".", 1)
+        assert schema == "mart" or not differences(
             SqliteDatabase(shop), source_table, DuckdbDatabase(warehouse), table.target
         )
+    cents = SqliteDatabase(shop).value(
+        "select sum(quantity * price_cents) from order_lines join products on id = product_id"
+    )
+    assert (
+        DuckdbDatabase(warehouse).value("select sum(revenue) * 100 from mart.sales_by_city")
+        == cents
+    )
+    assert printed.count("Wellington") == 1
 
 
 def test_the_demo_does_not_overwrite_a_project(folder):
