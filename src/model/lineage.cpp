@@ -18,8 +18,8 @@ struct Relation {
 };
 
 /// What an expression can see. `outer` is that of the query around it.
-struct Scope {
-  const Scope* outer = nullptr;
+struct Sight {
+  const Sight* outer = nullptr;
   std::map<std::string, Relation> named{};  ///< From WITH.
   std::vector<Relation> from{};
 };
@@ -45,8 +45,8 @@ class Tracer {
  public:
   Tracer(const Query& query, const TableFinder& find) : query_(query), find_(find) {}
 
-  Relation of_query(const Json& node, const Scope* outer) {
-    Scope scope{outer};
+  Relation of_query(const Json& node, const Sight* outer) {
+    Sight scope{outer};
     for (const Json& entry : node["cte_map"]["map"]) {
       const Json& value = entry["value"];
       scope.named[lower(entry["key"])] =
@@ -73,7 +73,7 @@ class Tracer {
   }
 
  private:
-  void add_from(const Json& node, Scope& scope) {
+  void add_from(const Json& node, Sight& scope) {
     if (node["type"] == "JOIN") {
       add_from(node["left"], scope);
       add_from(node["right"], scope);
@@ -91,11 +91,11 @@ class Tracer {
     scope.from.push_back(renamed(relation, node.value("column_name_alias", Json::array())));
   }
 
-  Relation of_table(const Json& node, const Scope& scope) {
+  Relation of_table(const Json& node, const Sight& scope) {
     const auto mention = std::ranges::find(query_.tables, node["query_location"].get<std::size_t>(),
                                            [](const TableMention& t) { return t.span.begin; });
     if (mention == query_.tables.end()) {
-      for (const Scope* each = &scope; each != nullptr; each = each->outer) {
+      for (const Sight* each = &scope; each != nullptr; each = each->outer) {
         if (const auto named = each->named.find(lower(node["table_name"]));
             named != each->named.end()) {
           return named->second;
@@ -111,7 +111,7 @@ class Tracer {
     return relation;
   }
 
-  Relation of_list(const Json& list, Scope& scope) {
+  Relation of_list(const Json& list, Sight& scope) {
     Relation result;
     for (const Json& item : list) {
       if (item["class"] == "STAR") {
@@ -129,7 +129,7 @@ class Tracer {
     return result;
   }
 
-  static void add_star(const Json& star, const Scope& scope, Relation& result) {
+  static void add_star(const Json& star, const Sight& scope, Relation& result) {
     const bool plain =
         star["replace_list"].empty() && star["rename_list"].empty() && !star["columns"];
     const std::string of = lower(star["relation_name"]);
@@ -147,7 +147,7 @@ class Tracer {
   }
 
   /// `earlier` has the columns before this one in its list, whose aliases it may use.
-  void trace(const Json& node, const Scope& scope, const Relation& earlier, Way way,
+  void trace(const Json& node, const Sight& scope, const Relation& earlier, Way way,
              ColumnLineage& into) {
     if (!node.is_structured()) {
       return;
@@ -176,7 +176,7 @@ class Tracer {
     }
   }
 
-  static ColumnLineage resolve(const Json& names, const Scope& scope, const Relation& earlier) {
+  static ColumnLineage resolve(const Json& names, const Sight& scope, const Relation& earlier) {
     const std::string name = lower(names.back());
     const std::string alias = names.size() > 1 ? lower(names.end()[-2]) : "";
     ColumnLineage lineage;
@@ -189,7 +189,7 @@ class Tracer {
         }
       }
     };
-    for (const Scope* each = &scope; each != nullptr && !found; each = each->outer) {
+    for (const Sight* each = &scope; each != nullptr && !found; each = each->outer) {
       for (const Relation& relation : each->from) {
         if (alias.empty() || alias == relation.alias) {
           look(relation);

@@ -13,10 +13,8 @@
 namespace martsync {
 namespace {
 
-using Model = ModelSettings;
-using enum ModelKind;
-
 ModelKind read_kind(const Value& value) {
+  using enum ModelKind;
   return value.choice<ModelKind>({{"table", Table},
                                   {"view", View},
                                   {"dimension", Dimension},
@@ -84,46 +82,47 @@ std::vector<Contribution> read_contributions(const Value& value) {
   return all;
 }
 
-Edit<Model> read_table_option(const Value& value) {
+Edit<ModelSettings> read_table_option(const Value& value) {
   const auto option =
       std::ranges::find(table_options(), value.key().text, &Option<TableSettings>::key);
-  return [edit = option->read(value)](Model& model) { edit(model.table); };
+  return [edit = option->read(value)](ModelSettings& model) { edit(model.table); };
 }
 
-Options<Model> own_options() {
+Options<ModelSettings> own_options() {
   return {
       {"kind", Shape::Text, "It is table, view, dimension, fact, periodic, entity or calendar.",
-       [](const Value& v) { return set(&Model::kind, read_kind(v)); }},
+       [](const Value& v) { return set(&ModelSettings::kind, read_kind(v)); }},
       {"sql", Shape::Text, "It is the model's query, in the warehouse's SQL.",
-       [](const Value& v) { return set(&Model::sql, v.mention()); }},
+       [](const Value& v) { return set(&ModelSettings::sql, v.mention()); }},
       {"file", Shape::Text, "It names a file that holds the model's query.",
-       [](const Value& v) { return set(&Model::sql, read_sql_file(v)); }},
+       [](const Value& v) { return set(&ModelSettings::sql, read_sql_file(v)); }},
       {"needs", Shape::List, "It lists inputs that the SQL does not name.",
-       [](const Value& v) { return set(&Model::needs, v.mentions()); }},
+       [](const Value& v) { return set(&ModelSettings::needs, v.mentions()); }},
       {"checks", Shape::List, "It lists checks, such as [{not_null: [amount]}].",
-       [](const Value& v) { return set(&Model::checks, read_checks(v)); }},
+       [](const Value& v) { return set(&ModelSettings::checks, read_checks(v)); }},
       {"tests", Shape::List, "It lists tests, each with given and expect.",
-       [](const Value& v) { return set(&Model::tests, read_tests(v)); }},
+       [](const Value& v) { return set(&ModelSettings::tests, read_tests(v)); }},
       {"time", Shape::Text, "It names the column that dates a version or a fact.",
-       [](const Value& v) { return set(&Model::time, v.mention()); }},
+       [](const Value& v) { return set(&ModelSettings::time, v.mention()); }},
       {"track", Shape::List, "It lists the columns whose change opens a new version.",
-       [](const Value& v) { return set(&Model::track, v.mentions()); }},
+       [](const Value& v) { return set(&ModelSettings::track, v.mentions()); }},
       {"surrogate_key", Shape::Text, "It names the column of keys that martsync gives out.",
-       [](const Value& v) { return set(&Model::surrogate_key, v.text()); }},
+       [](const Value& v) { return set(&ModelSettings::surrogate_key, v.text()); }},
       {"dimensions", Shape::Mapping,
        "Write each as COLUMN: {dimension: mart.dim_customer, by: [customer_id]}.",
-       [](const Value& v) { return set(&Model::dimensions, read_lookups(v)); }},
+       [](const Value& v) { return set(&ModelSettings::dimensions, read_lookups(v)); }},
       {"period", Shape::Text, "It is day, week, month, quarter or year.",
-       [](const Value& v) { return set(&Model::period, read_unit(v)); }},
+       [](const Value& v) { return set(&ModelSettings::period, read_unit(v)); }},
       {"start", Shape::Text, "It is the calendar's first day.",
-       [](const Value& v) { return set(&Model::start, read_day(v)); }},
+       [](const Value& v) { return set(&ModelSettings::start, read_day(v)); }},
       {"end", Shape::Text, "It is the calendar's last day.",
-       [](const Value& v) { return set(&Model::end, read_day(v)); }},
+       [](const Value& v) { return set(&ModelSettings::end, read_day(v)); }},
       {"from", Shape::Mapping, "Write each table as NAME: {COLUMN: EXPRESSION, ...}.",
-       [](const Value& v) { return set(&Model::from, read_contributions(v)); }},
+       [](const Value& v) { return set(&ModelSettings::from, read_contributions(v)); }},
       {"delete_when", Shape::Text, "It is all or any.",
        [](const Value& v) {
-         return set(&Model::deleted_by_any, v.choice<bool>({{"all", false}, {"any", true}}));
+         return set(&ModelSettings::deleted_by_any,
+                    v.choice<bool>({{"all", false}, {"any", true}}));
        }},
   };
 }
@@ -135,7 +134,8 @@ struct Use {
   std::vector<ModelKind> needed{};
 };
 
-void check_keys(const Value& entry, const Model& model) {
+void check_keys(const Value& entry, const ModelSettings& model) {
+  using enum ModelKind;
   static const std::vector<ModelKind> of_sql{Table, View, Dimension, Fact, Periodic};
   static const std::vector<ModelKind> stored{Table, Dimension, Fact, Periodic, Entity, Calendar};
   static const std::vector<Use> uses{
@@ -177,7 +177,8 @@ void check_keys(const Value& entry, const Model& model) {
   }
 }
 
-void check_values(const Model& model) {
+void check_values(const ModelSettings& model) {
+  using enum ModelKind;
   if (model.table.indexes.from_source || model.table.references.from_source) {
     throw model.name.error("a model has no source to take indexes or references from",
                            "List them.");
@@ -210,12 +211,12 @@ std::string kind_name(ModelKind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-const Options<Model>& model_options() {
-  static const Options<Model> options = [] {
+const Options<ModelSettings>& model_options() {
+  static const Options<ModelSettings> options = [] {
     constexpr std::array<std::string_view, 12> shared{
         "key",   "adopt",       "keep",         "indexes", "references", "before",
         "after", "description", "descriptions", "owners",  "freshness",  "distribute_by"};
-    Options<Model> all = own_options();
+    Options<ModelSettings> all = own_options();
     for (const Option<TableSettings>& option : table_options()) {
       if (std::ranges::count(shared, option.key) > 0) {
         all.push_back({option.key, option.shape, option.description,
@@ -228,7 +229,8 @@ const Options<Model>& model_options() {
 }
 
 ModelSettings read_model(const Value& entry) {
-  Model model = read_settings(entry, model_options());
+  using enum ModelKind;
+  ModelSettings model = read_settings(entry, model_options());
   model.name = entry.key();
   const std::string& name = model.name.text;
   const std::size_t dot = name.find('.');
@@ -251,11 +253,12 @@ ModelSettings read_model(const Value& entry) {
   return model;
 }
 
-void check_lookups(const Model& fact, const std::vector<Model>& models) {
+void check_lookups(const ModelSettings& fact, const std::vector<ModelSettings>& models) {
+  using enum ModelKind;
   for (const Lookup& lookup : fact.dimensions) {
     std::vector<std::string> known;
-    const Model* found = nullptr;
-    for (const Model& model : models) {
+    const ModelSettings* found = nullptr;
+    for (const ModelSettings& model : models) {
       if (model.kind == Dimension || model.kind == Calendar) {
         known.push_back(model.name.text);
         found = model.name.text == lookup.dimension.text ? &model : found;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "connectors/duckdb/dialect.h"
+#include "connectors/duckdb/session.h"
 #include "engine/connection.h"
 
 namespace martsync::duckdb {
@@ -200,8 +201,12 @@ class GuestSession final : public Session {
                              catalog, quote_text(lower_case(table.schema)),
                              quote_text(lower_case(table.name)))) > 0;
   }
+  FunctionKind function_kind(const std::string& name) override {
+    return functions_.kind(*this, name);
+  }
   [[nodiscard]] bool usable() const override { return true; }
 
+  Columns describe(const TableName& /*table*/) override { refuse(); }
   std::int64_t execute(const std::string& /*sql*/) override { refuse(); }
   void execute_within(const std::string& /*sql*/) override { refuse(); }
   std::int64_t load(const TableName& /*table*/, const Scan& /*scan*/, Rows& /*rows*/) override {
@@ -219,6 +224,7 @@ class GuestSession final : public Session {
  private:
   [[noreturn]] static void refuse() { throw refusal("write"); }
 
+  Functions functions_;
   AskHolder ask_;
 };
 

@@ -36,21 +36,21 @@ Columns DuckDbSession::describe(const TableName& table) {
   return columns;
 }
 
-FunctionKind DuckDbSession::function_kind(const std::string& name) {
-  if (functions_.empty()) {
+FunctionKind Functions::kind(Session& session, const std::string& name) {
+  if (kinds_.empty()) {
     // A macro of the user's may read anything. AGE and PG_POSTMASTER_START_TIME read the clock.
-    for (const TextRow& row :
-         fetch("select lower(function_name), bool_or(not internal or stability <> 'CONSISTENT' or "
-               "function_name similar to 'age|ago|(current|pg|get)_.*|.*(rand|uuid).*'), "
-               "bool_or(function_type <> 'scalar' or function_name = 'unnest') "
-               "from duckdb_functions() group by 1")) {
-      functions_[row[0].value_or("")] = row[1] == "true"   ? FunctionKind::Unsteady
-                                        : row[2] == "true" ? FunctionKind::OverRows
-                                                           : FunctionKind::Scalar;
+    for (const TextRow& row : session.fetch(
+             "select lower(function_name), bool_or(not internal or stability <> 'CONSISTENT' or "
+             "function_name similar to 'age|ago|(current|pg|get)_.*|.*(rand|uuid).*'), "
+             "bool_or(function_type <> 'scalar' or function_name = 'unnest') "
+             "from duckdb_functions() group by 1")) {
+      kinds_[row[0].value_or("")] = row[1] == "true"   ? FunctionKind::Unsteady
+                                    : row[2] == "true" ? FunctionKind::OverRows
+                                                       : FunctionKind::Scalar;
     }
   }
-  const auto found = functions_.find(name.substr(name.rfind('.') + 1));
-  return found == functions_.end() ? FunctionKind::OverRows : found->second;
+  const auto found = kinds_.find(name.substr(name.rfind('.') + 1));
+  return found == kinds_.end() ? FunctionKind::OverRows : found->second;
 }
 
 void DuckDbSession::roll_back() noexcept {

@@ -5,6 +5,15 @@
 
 namespace martsync::duckdb {
 
+/// DuckDB's functions, listed once: to list one takes as long as to list all.
+class Functions {
+ public:
+  FunctionKind kind(Session& session, const std::string& name);
+
+ private:
+  std::map<std::string, FunctionKind> kinds_;
+};
+
 class DuckDbSession final : public Session {
  public:
   /// `committed` is called after each commit.
@@ -17,7 +26,9 @@ class DuckDbSession final : public Session {
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;
   bool has_table(const TableName& table) override;
   Columns describe(const TableName& table) override;
-  FunctionKind function_kind(const std::string& name) override;
+  FunctionKind function_kind(const std::string& name) override {
+    return functions_.kind(*this, name);
+  }
 
   void begin() override { execute("begin"); }
   void commit() override;
@@ -35,8 +46,8 @@ class DuckDbSession final : public Session {
   const Dialect& dialect_;
   std::function<void()> committed_;
   engine::Connection connection_;
-  std::map<std::string, FunctionKind> functions_;  ///< To list one takes as long as to list all.
-  std::vector<std::string> indexes_set_aside_;     ///< The statements that create them.
+  Functions functions_;
+  std::vector<std::string> indexes_set_aside_;  ///< The statements that create them.
 };
 
 }  // namespace martsync::duckdb
