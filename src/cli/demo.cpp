@@ -97,7 +97,7 @@ void print_report(const Invocation& call, const Project& project) {
   call.out().line();
   announce(call, "Sales by the city that the customer lived in at the time:");
   const std::unique_ptr<QueryWriter> writer = text_writer(call.out());
-  query(project.warehouse, sales_report, *writer, call.control);
+  query(project, sales_report, *writer, call.control);
   writer->finish();
 }
 

@@ -19,7 +19,7 @@ struct Line {
   Fields fields{};
 };
 
-std::string as_json(const Line& line) {
+std::string line_as_json(const Line& line) {
   std::string text = fmt::format(R"({{"time":"{}","level":"{}","message":{})", to_iso(now()),
                                  line.level, json_string(line.message));
   for (const auto& [name, value] : line.fields) {
@@ -68,15 +68,17 @@ std::vector<Line> lines_of(const RunRecord& run) {
 
 }  // namespace
 
-std::string json_log_line(const std::string& message) { return as_json(Line{"info", message}); }
+std::string json_log_line(const std::string& message) {
+  return line_as_json(Line{"info", message});
+}
 
-std::string json_log_line(const Error& error) { return as_json(line_of(error)); }
+std::string json_log_line(const Error& error) { return line_as_json(line_of(error)); }
 
 std::string json_log_lines(const RunRecord& run) {
   std::string text;
   for (Line& line : lines_of(run)) {
     line.fields.emplace_back("run_id", std::to_string(run.id));
-    text += as_json(line);
+    text += line_as_json(line);
   }
   return text;
 }

@@ -259,16 +259,17 @@ void Upkeep::bring_up_view(Node& node, Build& build, Storage& storage, bool resh
 void Upkeep::bring_up_table(Node& node, Build& build, Storage& storage, std::string why_all,
                             const Affected& affected) {
   TableState& state = space_.states.at(node.model->target());
-  Writer writer(build, storage, state,
-                [&](const Target& target, const ChangeSet& changes, const std::string& old_rows) {
-                  if (storage.altered()) {
-                    unseen_change(state.target, "has new columns");
-                  }
-                  apply(node, target, changes, old_rows);
-                  if (!build.settings.surrogate_key.empty()) {
-                    repoint_facts(state.target, changes);
-                  }
-                });
+  ModelWriter writer(
+      build, storage, state,
+      [&](const Target& target, const ChangeSet& changes, const std::string& old_rows) {
+        if (storage.altered()) {
+          unseen_change(state.target, "has new columns");
+        }
+        apply(node, target, changes, old_rows);
+        if (!build.settings.surrogate_key.empty()) {
+          repoint_facts(state.target, changes);
+        }
+      });
   tracing_ = why_all.empty();
   why_all = tracing_ ? writer.narrow(affected) : why_all;
   Outcome done{"incremental", "only the rows that the changes lead to are worked out"};

@@ -10,7 +10,7 @@
 
 namespace martsync {
 
-std::string Writer::narrow(const Affected& affected) {
+std::string ModelWriter::narrow(const Affected& affected) {
   constexpr std::int64_t few_rows = 1000;
   storage_.recall();
   const Scope& scope = build_.scope.emplace(Scope::of(space_, affected.keys, build_.key));
@@ -35,7 +35,7 @@ std::string Writer::narrow(const Affected& affected) {
   return "";
 }
 
-void Writer::widen(bool keeps_copy, bool edited) {
+void ModelWriter::widen(bool keeps_copy, bool edited) {
   const Model& model = build_.model;
   const ModelKind kind = build_.settings.kind;
   build_.scope.reset();
@@ -69,7 +69,7 @@ void Writer::widen(bool keeps_copy, bool edited) {
   }
 }
 
-Writer::Written Writer::write() {
+ModelWriter::Written ModelWriter::write() {
   const TableSettings& settings = build_.settings.table;
   Written written{.unseen = storage_.altered() || !settings.before.empty()};
   if (build_.scope && build_.scope->keys.rows == 0) {
@@ -113,7 +113,7 @@ Writer::Written Writer::write() {
 }
 
 /// To an entity, a row that is marked as deleted is gone.
-Query::Edits Writer::live_rows_only(const Query& query) const {
+Query::Edits ModelWriter::live_rows_only(const Query& query) const {
   if (build_.settings.kind != ModelKind::Entity) {
     return {};
   }
@@ -130,7 +130,7 @@ Query::Edits Writer::live_rows_only(const Query& query) const {
   return {};
 }
 
-std::string Writer::select_rows() {
+std::string ModelWriter::select_rows() {
   std::string rows = build_.rows.front();
   switch (build_.settings.kind) {
     case ModelKind::Dimension:
@@ -150,7 +150,7 @@ std::string Writer::select_rows() {
   return fmt::format("select {} from {} q", space_.casts("q", build_.columns), rows);
 }
 
-ChangeSet Writer::create() {
+ChangeSet ModelWriter::create() {
   const Dialect& dialect = space_.dialect;
   const std::string table = dialect.table(state_.target);
   const std::string definition = definition_of(dialect, build_.columns);
@@ -175,7 +175,7 @@ ChangeSet Writer::create() {
   return changes;
 }
 
-ChangeSet Writer::difference(const Target& target) {
+ChangeSet ModelWriter::difference(const Target& target) {
   const Dialect& dialect = space_.dialect;
   Target old = target;
   Stage in_scope{target.table};

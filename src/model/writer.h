@@ -10,13 +10,13 @@
 namespace martsync {
 
 /// Brings the table of one model up to date: works out its rows, and writes the difference.
-class Writer {
+class ModelWriter {
  public:
   /// Applies changes where the table's readers see it. `old_rows` has the rows that will change.
   using Apply = std::function<void(const Target& target, const ChangeSet& changes,
                                    const std::string& old_rows)>;
 
-  Writer(Build& build, Storage& storage, TableState& state, Apply apply)
+  ModelWriter(Build& build, Storage& storage, TableState& state, Apply apply)
       : build_(build),
         space_(build.space),
         storage_(storage),

@@ -13,8 +13,6 @@
 namespace martsync {
 namespace {
 
-constexpr std::size_t none = std::string::npos;
-
 bool is_visible_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
 }
@@ -95,7 +93,7 @@ Schedule read_schedule(const Value& item) {
 
 std::string read_address(const Value& value) {
   const std::string address(trimmed(value.text()));
-  if (!is_visible_ascii(address) || address.find_first_of("<>(),;:\\\"[]") != none ||
+  if (!is_visible_ascii(address) || address.find_first_of("<>(),;:\\\"[]") != std::string::npos ||
       std::ranges::count(address, '@') != 1 || address.starts_with('@') || address.ends_with('@')) {
     throw value.error("an email address must be a bare NAME@DOMAIN",
                       "Write several as a list: [a@example.com, b@example.com].");
@@ -108,21 +106,22 @@ Edit<EmailSettings> read_smtp(const Value& value) {
   const std::size_t start = text.find("://");
   const std::string scheme = lower_case(text.substr(0, start));
   const std::size_t at = text.rfind('@');
-  std::string host = start == none ? "" : text.substr(at == none ? start + 3 : at + 1);
+  std::string host =
+      start == std::string::npos ? "" : text.substr(at == std::string::npos ? start + 3 : at + 1);
   host.resize(host.size() - (host.ends_with('/') ? 1 : 0));
   // What is not a port may be a password whose host was left out.
   const std::size_t colon = host.find(':', host.starts_with('[') ? host.find(']') : 0);
   if ((scheme != "smtp" && scheme != "smtps") || host.empty() || !is_visible_ascii(host) ||
-      host.find_first_of("/?#") != none ||
-      (colon != none && !parse_count(host.substr(colon + 1)))) {
+      host.find_first_of("/?#") != std::string::npos ||
+      (colon != std::string::npos && !parse_count(host.substr(colon + 1)))) {
     throw value.error("smtp must be smtps://[USER:PASSWORD@]HOST[:PORT], or the same with smtp://");
   }
-  const std::string login = at == none ? "" : text.substr(start + 3, at - start - 3);
+  const std::string login = at == std::string::npos ? "" : text.substr(start + 3, at - start - 3);
   return [server = scheme + "://" + host, login](EmailSettings& email) {
     const std::size_t end = login.find(':');
     email.server = server;
     email.user = url_unescaped(login.substr(0, end));
-    email.password = end == none ? "" : url_unescaped(login.substr(end + 1));
+    email.password = end == std::string::npos ? "" : url_unescaped(login.substr(end + 1));
   };
 }
 
@@ -198,8 +197,9 @@ Edit<ServeSettings> read_listen(const Value& value) {
   std::string host = text.substr(0, colon);
   const bool in_brackets = host.starts_with('[') && host.ends_with(']');
   host = in_brackets ? host.substr(1, host.size() - 2) : host;
-  const std::int64_t port = colon == none ? -1 : parse_count(text.substr(colon + 1)).value_or(-1);
-  if (host.empty() || (!in_brackets && host.find_first_of(":/") != none) || port < 0 ||
+  const std::int64_t port =
+      colon == std::string::npos ? -1 : parse_count(text.substr(colon + 1)).value_or(-1);
+  if (host.empty() || (!in_brackets && host.find_first_of(":/") != std::string::npos) || port < 0 ||
       port > 65535) {
     throw value.must_be("HOST:PORT");
   }
@@ -218,7 +218,7 @@ const Options<ServeSettings>& serve_options() {
       {"url", Shape::Text, "It is where people reach the dashboard, for the links in alerts.",
        [](const Value& v) {
          std::string url = read_http_url(v);
-         if (url.find_first_of("@?#") != none) {
+         if (url.find_first_of("@?#") != std::string::npos) {
            throw v.error("url goes into alerts, so it can have no login, ? or #");
          }
          return set(&ServeSettings::url, url.erase(url.find_last_not_of('/') + 1));
