@@ -114,7 +114,11 @@ std::string stage_masked(Staging& staging, TableDefinition& definition, const St
   const auto need = [&](const Column& stored) {
     if (find_column(read.columns, stored.name) == nullptr) {
       read.columns.push_back(stored.decoded());
-      row.push_back(dialect.hashed("t." + quote_name(stored.name), dialect.type(stored)));
+      // In a table of the user's own, its type need not be the one that is recorded.
+      const auto own =
+          std::ranges::find(table.columns, stored.name, &StoredTable::StoredColumn::name);
+      row.push_back(dialect.hashed("t." + quote_name(stored.name),
+                                   own == table.columns.end() ? dialect.type(stored) : own->type));
       read.expressions.push_back(
           fmt::format("cast(t.{} as {})", quote_name(stored.name), dialect.type(stored)));
     }
@@ -251,7 +255,13 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
     try {
       work();
     } catch (Error& error) {
-      error.hint = error.spreads || hint.empty() ? error.hint : hint;
+      if (!error.spreads && !hint.empty()) {
+        error.hint = hint;
+        // Or the hint would be withheld along with the engine's words.
+        if (std::exchange(error.quotes_values, false)) {
+          error.message = "the warehouse refused it (" + error.code + ")";
+        }
+      }
       throw error.about("cannot clean what is stored");
     }
     for (const Cleaning& cleaning : cleanings) {
