@@ -44,8 +44,8 @@ Method Capture::find_changes(const Method& method) {
     load_.plan.events.push_back({"heal", damage + "; it is compared with the source"});
     return damage;
   };
-  const bool is_brief = feeding_ != nullptr && feeding_->is_brief;
-  if (const std::string damage = is_brief ? "" : find_history_damage(method); !damage.empty()) {
+  const bool counts = feeding_ == nullptr || feeding_->counts_copy;
+  if (const std::string damage = counts ? find_history_damage(method) : ""; !damage.empty()) {
     used = {Way::Compare, heal(damage)};
   } else if (method.way == Way::Auto || method.way == Way::Cursor || method.is_fed()) {
     // The copy is taken to be as it was left. Reading its keys shows whether it is, or a count
@@ -64,7 +64,7 @@ Method Capture::find_changes(const Method& method) {
     } else {
       why = by_tracking();
     }
-    if (!is_brief && live_rows() != left) {
+    if (counts && live_rows() != left) {
       why = heal(fmt::format("the copy has {} rows, where the last run left {}",
                              with_commas(live_rows()), with_commas(left)));
     }
@@ -172,7 +172,10 @@ std::string Capture::by_feed() {
   }
   set_position();
   deletes_were_told_ = true;
-  if (plan_.filter().empty() || feeding_->is_brief) {
+  if (feeding_->looks_again && has_unsteady_mask(plan_)) {
+    return unsteady_mask;
+  }
+  if (plan_.filter().empty() || !feeding_->looks_again) {
     return "";
   }
   // A filter may read the clock or another table, so rows can come and go with no change of theirs.

@@ -21,8 +21,10 @@ struct ReadCounter {
 struct Feeding {
   std::string position;                 ///< Where the run leaves it, however its changes are found.
   std::unique_ptr<FedChanges> changes;  ///< Null unless the feed is read for it.
-  /// One batch of many: nothing that costs as much as the whole table is done in passing.
-  bool is_brief = false;
+  /// These cost as much as a pass over the table, so not every batch does them. The one finds what
+  /// others have done to the copy; the other, rows that a filter or a mask now takes otherwise.
+  bool counts_copy = true;
+  bool looks_again = true;
 };
 
 /// Finds one table's changes. Each cheap way proves its result by counts or hashes, and where it

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "capture/method.h"
 #include "data/lanes.h"
 #include "data/sql_text.h"
 
@@ -77,10 +78,8 @@ void FedChanges::add(Batch rows, std::vector<bool> gone) {
         return column.mask && !column.mask->applies.empty();
       })) {
     compare("the mask on its key has a condition");
-  } else if (std::ranges::any_of(plan_.shape.columns, [](const CopiedColumn& column) {
-               return column.mask && !column.mask->repeatable;
-             })) {
-    compare("the condition of a mask can change with no change to the row");
+  } else if (has_unsteady_mask(plan_)) {
+    compare(unsteady_mask);
   }
   if (!closed() && rows.size() > 0) {
     told_ = holds_any_ = true;

@@ -29,11 +29,6 @@ std::string why_position_is_void(const TablePlan& plan) {
         earlier.lakes.back() == lake_folder(*settings.lake, plan.request.target))) {
     return "its lake starts";
   }
-  if (std::ranges::any_of(plan.shape.columns, [](const CopiedColumn& column) {
-        return column.mask && !column.mask->repeatable;
-      })) {
-    return "the condition of a mask can change with no change to the row";
-  }
   return "";
 }
 
@@ -43,6 +38,12 @@ std::string Method::name() const {
   constexpr std::array<const char*, 7> names{"first load", "auto", "compare", "cursor",
                                              "reload",     "log",  "trigger"};
   return names.at(static_cast<std::size_t>(way));
+}
+
+bool has_unsteady_mask(const TablePlan& plan) {
+  return std::ranges::any_of(plan.shape.columns, [](const CopiedColumn& column) {
+    return column.mask && !column.mask->repeatable;
+  });
 }
 
 const CopiedColumn* cursor_column(const TablePlan& plan) {
@@ -89,6 +90,9 @@ Method choose_method(const TablePlan& plan, Snapshot& snapshot, bool full) {
   }
   if (plan.request.table.form == SourceTable::Form::Table && asked == Changes::Trigger) {
     return {Way::Trigger, "triggers in the source note the keys that change"};
+  }
+  if (has_unsteady_mask(plan)) {
+    return {Way::Compare, unsteady_mask};
   }
   const std::string& position = plan.before.value().position;
   if (cursor != nullptr) {

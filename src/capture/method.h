@@ -23,6 +23,10 @@ struct Method {
 /// accept the table's position.
 Method choose_method(const TablePlan& plan, Snapshot& snapshot, bool full);
 
+inline constexpr const char* unsteady_mask =
+    "the condition of a mask can change with no change to the row";
+bool has_unsteady_mask(const TablePlan& plan);
+
 /// The column that `changes: cursor` follows; null where the table has none. Throws where the
 /// settings do not go together.
 const CopiedColumn* cursor_column(const TablePlan& plan);

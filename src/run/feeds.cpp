@@ -4,8 +4,8 @@
 
 #include "data/digest.h"
 #include "data/failpoint.h"
-#include "data/workers.h"
 #include "run/retry.h"
+#include "run/run.h"
 
 namespace martsync {
 namespace {
@@ -66,19 +66,29 @@ Feeds::Feeds(const Project& project, const SourceSettings& source, const States&
   }
 }
 
-ChangeFeed* Feeds::open(Feeds::Method method) {
+SourceOptions Feeds::source_options() const {
+  return {source_.url, Survey{&source_}.connections(), source_.timeout, control_.cancellation};
+}
+
+ChangeFeed* Feeds::open(Method method) {
   if (!feeds_.contains(method)) {
-    const std::size_t connections = source_.connections
-                                        ? static_cast<std::size_t>(*source_.connections)
-                                        : Workers::usual_count();
-    feeds_.emplace(method,
-                   open_feed({{source_.url, connections, source_.timeout, control_.cancellation},
-                              method,
-                              id_,
-                              source_.slot,
-                              source_.publication}));
+    feeds_.emplace(method, open_feed({source_options(), method, id_, source_.slot, source_.publication}));
   }
   return feeds_.at(method).get();
+}
+
+std::unique_ptr<Snapshot> Feeds::snapshot(const std::vector<SourceTable>& tables) {
+  if (std::unique_ptr<Snapshot> cheap = open(attached_.at(0))->snapshot(tables)) {
+    return cheap;
+  }
+  reopened_ = open_source(source_options());
+  const std::vector<SourceTable> there = reopened_->tables();
+  for (const SourceTable& table : tables) {
+    if (std::ranges::count(there, table.name, &SourceTable::name) == 0) {
+      throw Error("the source no longer has " + table.name.text());
+    }
+  }
+  return reopened_->snapshot(tables);
 }
 
 std::vector<ChangeFeed*> Feeds::all() const {

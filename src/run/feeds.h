@@ -43,6 +43,9 @@ class Feeds {
   std::vector<std::string> detach_unused(const std::vector<TableRequest*>& selected,
                                          const States& states);
 
+  /// A snapshot for one more batch, once the last is destroyed.
+  std::unique_ptr<Snapshot> snapshot(const std::vector<SourceTable>& tables);
+
   /// Tells each attached feed how far the warehouse has come. A table whose last run failed holds
   /// nothing back: a comparison will mend it.
   void acknowledge(const std::vector<TableRequest*>& selected, const States& states);
@@ -57,11 +60,14 @@ class Feeds {
   static std::optional<Method> method_of(const std::string& stored);
 
  private:
+  [[nodiscard]] SourceOptions source_options() const;
+
   const SourceSettings& source_;
   Control& control_;
   std::string id_;
   std::map<Method, std::unique_ptr<ChangeFeed>> feeds_;
   std::vector<Method> attached_;
+  std::unique_ptr<Source> reopened_;
 };
 
 /// How much log each source holds for the warehouse. One that does not answer soon is left out.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "data/failpoint.h"
-#include "data/tuning.h"
 #include "load/cleaning.h"
 #include "load/references.h"
 #include "run/retry.h"
@@ -46,7 +45,7 @@ TableApproach Job::approach() const {
 Jobs::Jobs(Workbench& bench, Survey& survey, const Options& options, Control& control)
     : bench_(bench),
       options_(options),
-      relay_(survey.source->engine() == bench.context.warehouse.abilities().engine),
+      relay_(survey.engine == bench.context.warehouse.abilities().engine),
       synced_before_(std::ranges::any_of(bench.states,
                                          [&](const auto& entry) {
                                            return entry.second.source == survey.settings->name &&
@@ -62,11 +61,11 @@ Jobs::Jobs(Workbench& bench, Survey& survey, const Options& options, Control& co
   for (const TableRequest* request : survey.chosen) {
     wanted.push_back(request->table);
   }
-  const ChangeFeed::Faults faults =
-      options.feeds != nullptr
-          ? options.feeds->attach(survey.chosen, survey.selected, !options.writes)
-          : ChangeFeed::Faults{};
-  snapshot_ = survey.source->snapshot(wanted);
+  ChangeFeed::Faults faults;
+  if (options.feeds != nullptr && !options.following) {
+    faults = options.feeds->attach(survey.chosen, survey.selected, !options.writes);
+  }
+  snapshot_ = options.following ? options.feeds->snapshot(wanted) : survey.source->snapshot(wanted);
   bench.context.instant = std::max(bench.context.instant, now());
   failpoint("after_snapshot");
   all.reserve(wanted.size());
@@ -76,7 +75,10 @@ Jobs::Jobs(Workbench& bench, Survey& survey, const Options& options, Control& co
     if (!request->table.fault) {
       job.request.table = frozen;
     }
-    if (const auto fault = faults.find(frozen.name); fault != faults.end()) {
+    if (options.following && !is_alike(request->table, frozen)) {
+      // Only a run that starts from the catalog checks the project against it.
+      job.request.table.fault = Error("it has changed");
+    } else if (const auto fault = faults.find(frozen.name); fault != faults.end()) {
       job.request.table.fault = fault->second;
     }
     attempt(job, [&] { plan(job); });
@@ -142,7 +144,7 @@ void Jobs::attempt(Job& job, const std::function<void()>& step) {
 std::vector<Job*> Jobs::by_size() {
   std::vector<Job*> jobs;
   for (Job& job : all) {
-    if (!job.failed()) {
+    if (!job.failed() && !job.is_idle) {
       jobs.push_back(&job);
     }
   }
@@ -182,88 +184,6 @@ void Jobs::plan(Job& job) {
   }
   if (options_.feeds != nullptr && feed_method(job.request)) {
     meet_feed(job);
-  }
-}
-
-/// Decides whether the feed can bring the table up to date, or it joins the feed at the snapshot.
-void Jobs::meet_feed(Job& job) {
-  const std::scoped_lock lock(feeds_mutex_);
-  Feeds& feeds = *options_.feeds;
-  const Feeds::Method method = feed_method(job.request).value();
-  ChangeFeed& feed = *feeds.open(method);
-  TablePlan& plan = job.load->plan;
-  if (job.method.is_fed()) {
-    const std::string position = feeds.unlabelled(method, plan.before.value().position);
-    if (position.empty()) {
-      job.method = {Method::Way::Compare,
-                    "its copy has been rolled back or cleaned since the last run"};
-    } else if (feeds_are_read_) {
-      job.method = {Method::Way::Compare, "its columns need wider types"};
-    } else if (const std::string why = feed.why_untrusted(*snapshot_, job.request.table, position);
-               !why.empty()) {
-      job.method = {Method::Way::Compare, why};
-      plan.events.push_back({"heal", why + "; it is compared with the source"});
-    }
-  }
-  if (!options_.writes) {
-    return;
-  }
-  if (job.method.is_fed()) {
-    job.feeding = {plan.before.value().position,
-                   std::make_unique<FedChanges>(bench_.context, plan,
-                                                [this](std::int64_t bytes) { note_held(bytes); })};
-  } else {
-    job.feeding = {feeds.labelled(method, feed.position(*snapshot_, job.request.table)), nullptr};
-  }
-}
-
-bool Jobs::read_feeds(bool may_stop_short) {
-  feeds_are_read_ = true;
-  held_bytes_ = 0;
-  std::map<Feeds::Method, std::vector<Job*>> fed;
-  for (Job* job : by_size()) {
-    if (job->method.is_fed()) {
-      fed[feed_method(job->request).value()].push_back(job);
-    } else {
-      may_stop_short = false;
-    }
-  }
-  Feeds& feeds = *options_.feeds;
-  bool reached = true;
-  for (const auto& [method, jobs] : fed) {
-    std::vector<FeedRead> reads;
-    for (Job* job : jobs) {
-      Feeding& feeding = job->feeding.value();
-      reads.push_back(feeding.changes->request(feeds.unlabelled(method, feeding.position)));
-    }
-    const std::optional<Error> failure = failure_of([&] {
-      reached = feeds.open(feed_method(jobs.front()->request).value())
-                    ->read(*snapshot_, reads,
-                           may_stop_short && fed.size() == 1 ? part_bytes() : INT64_MAX);
-    });
-    if (failure && (failure->spreads || failure->cause == Error::Cause::Cancelled)) {
-      throw Error(*failure);
-    }
-    for (std::size_t index = 0; index < jobs.size(); ++index) {
-      jobs[index]->feeding.value().position = feeds.labelled(method, reads[index].position);
-      jobs[index]->error = failure;
-    }
-  }
-  return reached;
-}
-
-/// The tables share one allowance of memory.
-void Jobs::note_held(std::int64_t bytes) {
-  bench_.context.cancellation.check();
-  held_bytes_ += bytes;
-  if (held_bytes_ < 3 * part_bytes()) {
-    return;
-  }
-  held_bytes_ = 0;
-  for (Job& job : all) {
-    if (job.feeding && job.feeding->changes) {
-      job.feeding->changes->spill();
-    }
   }
 }
 

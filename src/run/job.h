@@ -24,6 +24,7 @@ struct Job {
   std::map<std::string, Type> widened{};
   std::optional<Error> error{};
   std::optional<Feeding> feeding{};  ///< Where it follows a feed.
+  bool is_idle = false;  ///< It takes no part in this batch, as its feed had nothing for it.
 
   [[nodiscard]] bool failed() const { return error || (load && load->error); }
   /// Its failure, led by its name, and without any value that a mask covers.
@@ -42,6 +43,7 @@ class Jobs {
     bool accept_columns = false;
     bool all_tables = false;  ///< No names were given, so a table with no copy is a new one.
     Feeds* feeds = nullptr;   ///< Of the source; needed unless it only compares and writes nothing.
+    bool following = false;  ///< The feeds are attached, and the survey has no source any more.
   };
 
   /// Takes the snapshot and plans each chosen table.
@@ -54,13 +56,20 @@ class Jobs {
   [[nodiscard]] Capture capture(Job& job) {
     return {bench_.context, *snapshot_, *job.load, counter_, job.feeding ? &*job.feeding : nullptr};
   }
-  /// Reads each feed for the tables that follow it, before they are captured. Unless it is told
-  /// that it may not, it stops short of the snapshot when it has enough for one batch, and then
-  /// returns false.
-  bool read_feeds(bool may_stop_short);
   [[nodiscard]] Snapshot& snapshot() const { return *snapshot_; }
   /// Lets go of the source, whose locks and old row versions need not wait for the warehouse.
   void release_snapshot() { snapshot_.reset(); }
+
+  /// Reads each feed for the tables that follow it, before they are captured. Where all tables
+  /// follow one, it may stop short of the snapshot once it has enough for a batch.
+  void read_feeds();
+  [[nodiscard]] bool is_behind() const { return is_behind_; }
+  /// A table that was to be fed has been compared instead, and so is at the snapshot.
+  void note_compared(Job& job);
+  [[nodiscard]] bool are_all_fed() const;
+  /// Once all that were fed are published: makes them ready to be read again, under a new snapshot
+  /// unless they are behind this one. False where their plans or positions no longer hold.
+  bool next_batch();
 
   /// The largest first, so that the threads end together.
   [[nodiscard]] std::vector<Job*> by_size();
@@ -68,6 +77,7 @@ class Jobs {
 
  private:
   void plan(Job& job);
+  static bool is_alike(const SourceTable& before, const SourceTable& now);
   void meet_feed(Job& job);
   void note_held(std::int64_t bytes);
 
@@ -79,6 +89,7 @@ class Jobs {
   std::unique_ptr<Snapshot> snapshot_;
   std::mutex feeds_mutex_;  ///< A table may be planned again on any thread.
   bool feeds_are_read_ = false;
+  bool is_behind_ = false;
   std::int64_t held_bytes_ = 0;
 };
 

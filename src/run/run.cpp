@@ -86,6 +86,7 @@ void Run::connect(Survey& survey) {
                    view_for(project_, settings, [this] { return StateStore(warehouse()).read(); }),
                    !settings.connections});
   std::vector<TableRequest> tables = list_requests(project_, settings, *survey.source);
+  survey.engine = survey.source->engine();
   survey.selected.clear();
   survey.chosen.clear();
   survey.tables = std::move(tables);

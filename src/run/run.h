@@ -23,6 +23,7 @@ struct Survey {
   std::vector<TableRequest*> selected{};  ///< Those that the project wants.
   std::vector<TableRequest*> chosen{};    ///< Those that this run is for.
   std::optional<Error> failure{};
+  std::string engine{};  ///< Source::engine, for once the source is closed.
 
   [[nodiscard]] std::size_t connections() const;
 };
@@ -48,6 +49,7 @@ class Run {
   [[nodiscard]] bool has_warehouse() const { return warehouse_ != nullptr; }
   /// Opens it if need be.
   Warehouse& warehouse();
+  void release_warehouse() { warehouse_.reset(); }
 
  private:
   void connect(Survey& survey);

@@ -57,8 +57,10 @@ SourceSync::SourceSync(Run& run, Survey& survey, Options options)
       survey_(survey),
       options_(std::move(options)),
       bench_(run.project(), run.warehouse(), targets_of(survey), survey.connections(),
-             run.control()),
-      feeds_(run.project(), *survey.settings, bench_.states, run.control()) {
+             run.control()) {
+  if (options_.jobs.feeds == nullptr) {
+    options_.jobs.feeds = &own_feeds_.emplace(run.project(), *survey.settings, bench_.states, run.control());
+  }
   bench_.context.downstream = &run.models();
 }
 
@@ -69,8 +71,7 @@ void SourceSync::run(bool last, std::vector<TableResult>& results) {
                       std::back_inserter(results));
   }
   options_.jobs.all_tables = run_.covers_everything();
-  options_.jobs.feeds = &feeds_;
-  for (const std::string& line : feeds_.detach_unused(survey_.selected, bench_.states)) {
+  for (const std::string& line : options_.jobs.feeds->detach_unused(survey_.selected, bench_.states)) {
     run_.control().log(survey_.settings->name + ": no table needs it any more, so " + line);
   }
   Jobs jobs(bench_, survey_, options_.jobs, run_.control());
@@ -80,18 +81,70 @@ void SourceSync::run(bool last, std::vector<TableResult>& results) {
     }
   }
   const std::optional<Error> failure = failure_of([&] {
-    jobs.read_feeds(false);
+    catch_up(jobs, last, results);
     stage_all(jobs);
     jobs.release_snapshot();
     publish_all(jobs, last);
-    feeds_.acknowledge(survey_.selected, bench_.states);
-    log_bytes_ = feeds_.log_bytes();
+    acknowledge();
     finish(jobs);
   });
   report(jobs, !failure || last || failure->retry == Error::Retry::Never, results);
   if (failure) {
     throw Error(*failure);
   }
+}
+
+/// Publishes a long backlog in batches, while the source goes on sending. The last is left read.
+void SourceSync::catch_up(Jobs& jobs, bool last, std::vector<TableResult>& results) {
+  for (jobs.read_feeds(); jobs.is_behind(); jobs.read_feeds()) {
+    stage_all(jobs);
+    publish_all(jobs, last);
+    acknowledge();
+    report(jobs, false, results);
+    if (!jobs.next_batch()) {
+      Error error("a table changed its shape as the run went on");
+      error.retry = Error::Retry::Later;
+      throw error;
+    }
+    run_.control().progress.tables_done -= std::ssize(jobs.by_size());
+  }
+}
+
+bool SourceSync::follow(bool saves_all, std::vector<TableResult>& results) {
+  if (!followed_) {
+    followed_.emplace(bench_, survey_, options_.jobs, run_.control());
+  } else if (!followed_->next_batch()) {
+    return false;
+  }
+  Jobs& jobs = *followed_;
+  if (!jobs.are_all_fed()) {
+    return false;
+  }
+  jobs.read_feeds();
+  for (Job& job : jobs.all) {
+    job.is_idle = !saves_all && job.feeding.value().changes->empty();
+  }
+  stage_all(jobs);
+  if (!jobs.is_behind()) {
+    jobs.release_snapshot();
+  }
+  publish_all(jobs, true);
+  report(jobs, false, results);
+  if (std::ranges::any_of(jobs.all, &Job::failed)) {
+    return false;
+  }
+  if (saves_all) {
+    acknowledge();
+    for (TableResult& result : results) {
+      result.log_bytes = result.source == survey_.settings->name ? log_bytes_ : result.log_bytes;
+    }
+  }
+  return true;
+}
+
+void SourceSync::acknowledge() {
+  options_.jobs.feeds->acknowledge(survey_.selected, bench_.states);
+  log_bytes_ = options_.jobs.feeds->log_bytes();
 }
 
 void SourceSync::stage_all(Jobs& jobs) {
@@ -141,6 +194,9 @@ void SourceSync::stage(Jobs& jobs, Job& job) {
       lake_starts || (plan.history && !(plan.history->exists && plan.definition().history_in_step));
   load.keeps_copy = job.method.way == Method::Way::Reload;
   job.method = capture.find_changes(job.method);
+  if (!job.method.is_fed()) {
+    jobs.note_compared(job);
+  }
   failpoint("after_stage");
   if (options_.inspect) {
     options_.inspect(context, job);
@@ -186,6 +242,9 @@ void SourceSync::publish_all(Jobs& jobs, bool last) {
     }
     if (job.failed()) {
       run_.models().hold_back(job.request.target);
+      continue;
+    }
+    if (job.is_idle) {
       continue;
     }
     if (job.load->published) {

@@ -15,6 +15,8 @@ class SourceSync {
     bool allow_deletes = false;
     /// Called for each table once its changes are staged, before the guard; from several threads.
     std::function<void(LoadContext&, const Job&)> inspect{};
+    /// For `sync_sources`: where given, only the tables of this source that follow a feed.
+    std::string followed_of{};
   };
 
   SourceSync(Run& run, Survey& survey, Options options);
@@ -24,7 +26,15 @@ class SourceSync {
   /// so that the tables still become visible together.
   void run(bool last, std::vector<TableResult>& results);
 
+  /// In the place of `run`, with Jobs::Options::following, as often as wanted: publishes one batch
+  /// of what the feeds have. Tables that they have nothing for are left out, unless it `saves_all`
+  /// and acknowledges. False where it cannot go on, and an ordinary run must see to the tables.
+  bool follow(bool saves_all, std::vector<TableResult>& results);
+  [[nodiscard]] bool is_behind() const { return followed_ && followed_->is_behind(); }
+
  private:
+  void catch_up(Jobs& jobs, bool last, std::vector<TableResult>& results);
+  void acknowledge();
   void stage_all(Jobs& jobs);
   void stage(Jobs& jobs, Job& job);
   void load_together(Jobs& jobs, const std::vector<Job*>& group);
@@ -36,7 +46,8 @@ class SourceSync {
   Survey& survey_;
   Options options_;
   Workbench bench_;
-  Feeds feeds_;
+  std::optional<Feeds> own_feeds_;  ///< Unless the options lend any.
+  std::optional<Jobs> followed_;
   std::optional<std::int64_t> log_bytes_;
 };
 

@@ -20,6 +20,7 @@ void merge(std::vector<TableResult>& results, std::vector<TableResult> later) {
   for (TableResult& result : later) {
     const auto place = places.find(result.name + "\n" + result.target);
     if (place == places.end()) {
+      places.emplace(result.name + "\n" + result.target, results.size());
       results.push_back(std::move(result));
       continue;
     }
@@ -30,6 +31,8 @@ void merge(std::vector<TableResult>& results, std::vector<TableResult> later) {
     earlier.seconds += result.seconds;
     earlier.changed |= result.changed;
     earlier.rows = result.rows;
+    earlier.log_bytes = result.log_bytes;
+    std::ranges::copy_if(result.events, std::back_inserter(earlier.events), [](const Event& event) { return event.kind == "heal"; });
     earlier.error = result.error;
   }
 }
@@ -90,6 +93,10 @@ Report<TableResult> sync_sources(Run& run, const SourceSync::Options& options) {
                      : options.jobs.compare ? Models::Trust::Nothing
                                             : Models::Trust::Records);
   report.errors = run.for_each_source([&](Survey& survey, bool last) {
+    std::erase_if(survey.chosen, [&](const TableRequest* table) {
+      return !options.followed_of.empty() &&
+             (table->source != options.followed_of || !feed_method(*table));
+    });
     std::vector<TableResult> results;
     const std::optional<Error> failure =
         failure_of([&] { SourceSync(run, survey, options).run(last, results); });

@@ -50,11 +50,13 @@ void Writer::run(const std::function<bool()>& reload_asked) {
     }
     const bool ran_schedule = refill() || run_due();
     const bool ran_queued = run_queued();
+    const std::chrono::milliseconds patience = follow();
     journal_.flush(*project_, false);
-    if (!ran_schedule && !ran_queued && !await_work(idle_turn)) {
+    if (!ran_schedule && !ran_queued && !await_work(patience) && patience == idle_turn) {
       keeping.reset();
     }
   }
+  follower_.reset();
   journal_.flush(*project_, true);
 }
 
@@ -128,12 +130,22 @@ bool Writer::refill() {
   return true;
 }
 
+std::chrono::milliseconds Writer::follow() {
+  Follower& follower = follower_ ? *follower_ : follower_.emplace(*project_, control_);
+  if (!follower.has_work()) {
+    return idle_turn;
+  }
+  journal_.batch(*project_, "follow", [&] { return follower.step(); });
+  return std::min(follower.patience(), idle_turn);
+}
+
 bool Writer::await_work(std::chrono::milliseconds time) {
   std::unique_lock lock(mutex_);
   return queued_.wait_for(lock, time, [&] { return !queue_.empty(); });
 }
 
 void Writer::run_schedule(const Schedule& schedule) {
+  follower_.reset();  // It holds locks, and feeds, that the schedule may need.
   Progress& progress = control_.progress;
   progress.rows_read = progress.rows_expected = progress.tables_done = progress.tables_total = 0;
   publish_activity(schedule.name.text, service_time());
@@ -154,6 +166,7 @@ void Writer::reload() {
   const std::optional<Error> refusal = failure_of([&] {
     auto project = std::make_shared<const Project>(reread(*project_, control_));
     journal_.flush(*project_, true);
+    follower_.reset();
     timetable_ = Timetable(*project, service_time());
     project_ = std::move(project);
     service_.project.set(project_);

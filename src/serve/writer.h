@@ -6,6 +6,7 @@
 #include <future>
 #include <mutex>
 
+#include "run/follower.h"
 #include "run/journal.h"
 #include "serve/service.h"
 #include "serve/timetable.h"
@@ -36,6 +37,8 @@ class Writer {
   bool run_queued();
   bool run_due();
   bool refill();
+  /// Returns how long the next turn can wait.
+  std::chrono::milliseconds follow();
   /// True if work came meanwhile.
   bool await_work(std::chrono::milliseconds time);
   void run_schedule(const Schedule& schedule);
@@ -49,6 +52,7 @@ class Writer {
   std::shared_ptr<const Project> project_;
   Timetable timetable_;
   Journal journal_;
+  std::optional<Follower> follower_;
   std::optional<Instant> refill_at_;  ///< While a warehouse in memory lacks a source.
   bool last_run_was_whole_ = false;
 
