@@ -36,6 +36,12 @@ cases (copy and patterns run by default):
   odbc                                  a first load through ODBC, beside isql
   sqlserver                             into and out of MARTSYNC_TEST_SQLSERVER_URL, beside freebcp
   memory, memory-50m                    martsync alone, on 5 or 50 million orders
+  backlog-duckdb, backlog-postgres      a million changes from the log     group: backlog
+  latency-duckdb, latency-postgres      commit to visible, 99th percentile group: latency
+  models-duckdb, models-postgres        the same, through a star schema    group: models
+  transaction-duckdb, -postgres         memory, for 10 million rows in one group: transaction
+  writes                                what the log and triggers cost the source's writes
+  following                             those five
   copy                                  load, changed and unchanged
   patterns                              cursor-duckdb, verify, history and mask, on orders
 

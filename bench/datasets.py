@@ -37,6 +37,7 @@ class DataSet:
 
 ORDERS = DataSet("orders", "orders", 5_000_000)
 ORDERS_50M = DataSet("orders-50m", "orders", 50_000_000)
+FOLLOWED = DataSet("orders", "followed", 5_000_000)
 MARIADB_ORDERS = DataSet("orders", "mariadb_orders", 5_000_000, engine="mariadb")
 STAR = DataSet("star", "star", 5_000_000)
 DATA_SETS = (

@@ -35,6 +35,25 @@ def unpack_debian_packages(folder: Path, packages: Sequence[str]) -> None:
     _install_once(folder, packages, install)
 
 
+def install_maven_packages(folder: Path, packages: Sequence[str], program: Path) -> None:
+    """Puts the packages and all that they need in `folder`/lib, and compiles `program` there."""
+
+    def install() -> None:
+        wanted = "".join(
+            "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
+            "</dependency>".format(*package.split(":"))
+            for package in packages
+        )
+        (folder / "pom.xml").write_text(
+            "<project><modelVersion>4.0.0</modelVersion><groupId>bench</groupId><artifactId>peer"
+            f"</artifactId><version>1</version><dependencies>{wanted}</dependencies></project>"
+        )
+        _run(folder, "mvn", "-qB", "dependency:copy-dependencies", "-DoutputDirectory=lib")
+        _run(folder, "javac", "-cp", "lib/*", "-d", ".", str(program))
+
+    _install_once(folder, packages, install)
+
+
 def _install_once(folder: Path, packages: Sequence[str], install: Callable[[], None]) -> None:
     receipt, wanted = folder / "installed.txt", " ".join(packages)
     if receipt.exists() and receipt.read_text() == wanted:

@@ -29,6 +29,8 @@ SERVER_SETTINGS = {
     "checkpoint_timeout": "1h",
     "autovacuum": "off",
 }
+# A subscription that is enabled would otherwise wait up to five seconds to start.
+_WAREHOUSE_SETTINGS = {**SERVER_SETTINGS, "wal_retrieve_retry_interval": "20ms"}
 
 
 @dataclass
@@ -99,7 +101,7 @@ def open_lab(keep: Path | None) -> Iterator[Lab]:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix, dir=keep)))
         scratch.chmod(0o755)  # Under root the servers run as another account.
         source = PostgresServer(SERVER_SETTINGS, (keep or scratch) / "source-server")
-        warehouse = PostgresServer(SERVER_SETTINGS, scratch / "warehouse-server")
+        warehouse = PostgresServer(_WAREHOUSE_SETTINGS, scratch / "warehouse-server")
         stack.enter_context(source)
         stack.enter_context(warehouse)
         never_listening = stack.enter_context(socket.socket())

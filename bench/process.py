@@ -51,14 +51,14 @@ def measure(command: Command, folder: Path, limit: float) -> Finished:
             start_new_session=True,
         )
     try:
-        ended, peak_bytes = _watch(process.pid, started + limit)
+        ended, peak = _watch(process.pid, started + limit)
         seconds = time.perf_counter() - started
     finally:
         _kill_tree(process.pid)
         process.wait()
     return Finished(
         seconds,
-        peak_bytes,
+        peak,
         process.returncode if ended else None,
         output.read_text(errors="replace"),
         errors.read_text(errors="replace"),
@@ -83,6 +83,11 @@ def _watch(pid: int, deadline: float) -> tuple[bool, int]:
         return False, peak
     finally:
         os.close(exit_signal)
+
+
+def peak_bytes(pid: int) -> int:
+    """Of a process that is still running."""
+    return _memory(pid)[1]
 
 
 def _tree(pid: int) -> list[int]:

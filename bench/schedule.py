@@ -4,12 +4,25 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.cases import copy, cursor, files, history, mask, odbc, star, verify
+from bench.cases import (
+    copy,
+    cursor,
+    files,
+    following,
+    history,
+    latency,
+    mask,
+    odbc,
+    star,
+    verify,
+    write_cost,
+)
 from bench.datasets import MARIADB_ORDERS, ORDERS, ORDERS_50M, STAR, DataSet
 from bench.referee import Referee
 from bench.source import Source
 from bench.tools.adbc import Adbc
 from bench.tools.dbt import DbtSnapshot
+from bench.tools.debezium import Debezium
 from bench.tools.dlt import Dlt
 from bench.tools.duckdb_extension import DuckDBExtension
 from bench.tools.duckdb_reader import DuckDBReader
@@ -20,7 +33,8 @@ from bench.tools.odbc_clients import Freebcp, Isql
 from bench.tools.pgcopydb import Pgcopydb
 from bench.tools.reladiff import Reladiff
 from bench.tools.sling import Sling
-from bench.tools.tool import Historian, Loader, Merger, Tool, Verifier
+from bench.tools.subscription import Subscription
+from bench.tools.tool import Drainer, Historian, Loader, Merger, Tool, Verifier
 from bench.warehouses import ENGINES
 
 # These run on the orders only.
@@ -37,8 +51,12 @@ _PATTERNS: dict[str, Callable[[Referee, Source, Sequence[Tool]], None]] = {
 _MEMORY = {"memory": ORDERS, "memory-50m": ORDERS_50M}
 
 _STARS = {f"star-{engine}": partial(star.run, engine) for engine in ENGINES}
-
-CASES = (*_STARS, *copy.CASES, *copy.MARIADB_CASES, *_PATTERNS, *_MEMORY)
+_FOLLOWING = {
+    group: tuple(f"{group}-{engine}" for engine in ENGINES)
+    for group in ("backlog", "latency", "models", "transaction")
+}
+_LOGGED = tuple(case for cases in _FOLLOWING.values() for case in cases)
+CASES = (*_STARS, *copy.CASES, *copy.MARIADB_CASES, *_PATTERNS, *_MEMORY, *_LOGGED, "writes")
 GROUPS = {
     "copy": copy.CASES,
     **{stage: (f"{stage}-duckdb", f"{stage}-postgres") for stage in copy.STAGES},
@@ -46,6 +64,8 @@ GROUPS = {
     "patterns": ("cursor-duckdb", "verify", "history", "mask"),
     "star": tuple(_STARS),
     "files": ("files-csv", "files-parquet"),
+    **_FOLLOWING,
+    "following": (*_LOGGED, "writes"),
 }
 DEFAULT_CASES = ("copy", "patterns", "files", "mariadb")
 
@@ -60,6 +80,8 @@ def all_tools(martsync_binary: Path) -> list[Tool]:
         DuckDBExtension(),
         Pgcopydb(),
         Adbc(),
+        Subscription(),
+        Debezium(),
         Ingestr(),
         Dlt(),
         Sling(),
@@ -81,6 +103,10 @@ def takes_part(tool: Tool, case: str) -> bool:
         return isinstance(tool, Martsync | Ingestr | Dlt | Sling)
     if floor := {"odbc": Isql, "sqlserver": Freebcp}.get(case):
         return isinstance(tool, (Martsync, floor))
+    if case.startswith("backlog"):
+        return isinstance(tool, Drainer)
+    if case == "latency-postgres":
+        return isinstance(tool, Martsync | Subscription)
     if case.startswith("cursor"):
         return isinstance(tool, Merger)
     return isinstance(tool, {"verify": Verifier, "history": Historian}.get(case, Martsync))
@@ -121,3 +147,24 @@ def run(
 
     for case in filter(is_runnable, _STARS):
         _STARS[case](referee, referee.lab.source(STAR.scaled(scale)), tools)
+
+    if logged := list(filter(is_runnable, _LOGGED)):
+        _run_following(referee, tools, logged, scale)
+    if is_runnable("writes"):
+        write_cost.run(referee, martsync[0], scale)
+
+
+def _run_following(
+    referee: Referee, tools: Sequence[Tool], cases: Collection[str], scale: float
+) -> None:
+    engines = {group: [e for e in ENGINES if f"{group}-{e}" in cases] for group in _FOLLOWING}
+    with following.logged_source(referee.lab, scale) as source:
+        if engines["backlog"]:
+            following.run_backlog(engines["backlog"], referee, source, tools)
+        for group in ("latency", "models"):
+            for engine in engines[group]:
+                latency.run(group, engine, referee, source, tools)
+        following.start_afresh(source)
+        for tool in tools:
+            if isinstance(tool, Martsync) and engines["transaction"]:
+                following.run_huge_transaction(engines["transaction"], referee, source, tool)

@@ -101,6 +101,9 @@ class PostgresSource(Source):
     def change(self, script: Path) -> None:
         [(seed,)] = self._administer("select nextval('change_seeds')")
         self._run_script(script, seed=seed)
+        self.note_change()
+
+    def note_change(self) -> None:
         self._checksums.clear()
         self.tables = self._describe()
         # The first reader after a write sets hint bits. No timed tool should be that reader.
@@ -121,14 +124,17 @@ class PostgresSource(Source):
             self.database,
         )
 
+    def discard(self) -> None:
+        self._administer("delete from generated where database = %s", self.database)
+        self.server.drop_database(self.database)
+
     def _generate(self) -> None:
         script = self.data_set.create_script
         made = (self.database, hashlib.sha256(script.read_bytes()).hexdigest())
         self._administer(_BOOKKEEPING)
         if made in self._administer("select database, script_hash from generated"):
             return
-        self._administer("delete from generated where database = %s", self.database)
-        self.server.drop_database(self.database)
+        self.discard()
         self.server.create_database(self.database)
         self._run_script(script, rows=self.data_set.rows, tables=self.data_set.tables)
         self._query("vacuum analyze")

@@ -46,6 +46,20 @@ _CURSOR = (SpeedTarget("must", 3, _PIPELINES),)
 _STAR_BUILD = (SpeedTarget("must", 1 / 1.2, (BY_HAND,)),)
 _FILES = (SpeedTarget("must", 1 / 1.2, ("duckdb-read",)),)
 
+_BACKLOG = (
+    SpeedTarget("must", 1, ("subscription",)),
+    SpeedTarget("must", 3, ("debezium", "ingestr")),
+    SpeedTarget("aim", 2, ("subscription",)),
+)
+# From a commit to its being seen, in seconds at the 99th percentile.
+LATENCY_TARGETS: dict[str, dict[Level, float]] = {
+    f"{case}-{engine}": limits
+    for case, limits in (
+        ("latency", dict[Level, float](must=0.25, aim=0.1)),
+        ("models", dict[Level, float](must=1, aim=0.25)),
+    )
+    for engine in ("duckdb", "postgres")
+}
 SPEED_TARGETS: dict[str, tuple[SpeedTarget, ...]] = {
     "load-duckdb": (
         SpeedTarget("must", 2, _PIPELINES),
@@ -70,7 +84,10 @@ SPEED_TARGETS: dict[str, tuple[SpeedTarget, ...]] = {
         for stage in ("load", "changed")
         for engine in ("duckdb", "postgres")
     },
+    "backlog-duckdb": _BACKLOG,
+    "backlog-postgres": _BACKLOG,
     # These are shown beside a floor, and have no target.
+    **dict.fromkeys(LATENCY_TARGETS, ()),
     "odbc": (),
     "sqlserver-in": (),
     "sqlserver-out": (),
@@ -117,6 +134,10 @@ def _judge_contest(contest: Contest, entries: Entries) -> Iterator[Verdict]:
             worst = entries[name].worst
             yield Verdict(str(contest), "must", "a right result", False, f"{name}: {worst.outcome}")
             return
+    for level, limit in LATENCY_TARGETS.get(contest.case, {}).items():
+        seconds = entries[MARTSYNC].seconds
+        target, evidence = f"{limit * 1000:g} ms", f"{seconds * 1000:.0f} ms at the 99th percentile"
+        yield Verdict(str(contest), level, target, seconds <= limit, evidence)
     if len(entries) > 1:
         for target in SPEED_TARGETS[contest.case]:
             yield _judge_speed(contest, target, entries)

@@ -27,10 +27,16 @@ class Warehouse(ABC):
         self._row_hash = row_hash
         self._source_row_hash = source_row_hash
 
-    def difference(self, source: Source, schema: str) -> str | None:
+    def difference(
+        self, source: Source, schema: str, only: str = "", where: str = ""
+    ) -> str | None:
         """Describes how the tables in `schema` differ from the source's, if they do."""
         expected = source.checksums(self._source_row_hash)
-        return self.compare(source.tables, schema + ".{table}", expected)
+        tables = [table for table in source.tables if only in ("", table.name)]
+        relation = f"{schema}.{{table}}" + (f" where {where}" if where else "")
+        return self.compare(
+            tables, relation, {table.name: expected[table.name] for table in tables}
+        )
 
     def compare(self, tables: Sequence[Table], relation: str, expected: Checksums) -> str | None:
         """`relation` is the text after FROM, with {table} in place of each table's name."""

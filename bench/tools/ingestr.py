@@ -3,13 +3,15 @@
 import shlex
 from datetime import datetime
 
+import psycopg
+
 from bench.install import REPOSITORY
 from bench.process import Command
 from bench.tables import KEY, STREAMS, Table
-from bench.tools.tool import Job, Merger
+from bench.tools.tool import Drainer, Job, Merger
 
 
-class Ingestr(Merger):
+class Ingestr(Merger, Drainer):
     name = "ingestr"
     settings = "one process a table, no load timestamp; UUIDs as text in DuckDB"
     # Later packages hold no program: they download one when first run.
@@ -32,6 +34,21 @@ class Ingestr(Merger):
         if since:
             arguments.append(f"--interval-start={since:%Y-%m-%dT%H:%M:%S}Z")
         return Command([self.home / "bin" / "ingestr", *arguments], self._environment(job))
+
+    def start_draining(self, job: Job) -> Command:
+        with psycopg.connect(job.source.url, autocommit=True) as source:
+            source.execute(f"create publication ingestr_{job.warehouse.engine} for table orders")
+        return self.drain(job, 0)
+
+    def drain(self, job: Job, changes: int) -> Command:
+        name = f"ingestr_{job.warehouse.engine}"
+        url = job.source.url.replace("postgresql:", "postgres+cdc:")
+        arguments = self._arguments(job, job.source.tables[-1])
+        arguments[1] = f"--source-uri={url}?publication={name}&slot={name}"
+        return Command([self.home / "bin" / "ingestr", *arguments], self._environment(job))
+
+    def drain_difference(self, job: Job) -> str | None:
+        return job.warehouse.difference(job.source, job.schema, "orders", "not _cdc_deleted")
 
     def _arguments(self, job: Job, table: Table) -> list[str]:
         to_duckdb = job.warehouse.engine == "duckdb"

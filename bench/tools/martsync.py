@@ -1,14 +1,44 @@
 """martsync itself, with its default settings."""
 
+import json
+import subprocess
 from datetime import datetime
 from pathlib import Path
 
 from bench.install import UnavailableError
 from bench.process import Command, Finished
-from bench.tools.tool import Historian, Job, Merger, Verifier
+from bench.tools.tool import Drainer, Historian, Job, Merger, Verifier
+
+TOKEN = "a-token-for-the-benchmarks"
 
 
-class Martsync(Merger, Verifier, Historian):
+def _star(schema: str) -> dict[str, object]:
+    return {
+        "mart.dim_customer": {
+            "kind": "dimension",
+            "sql": f"select id, name, city from {schema}.customers",
+            "key": ["id"],
+            "track": ["city"],
+            "surrogate_key": "customer_key",
+        },
+        "mart.fact_sales": {
+            "kind": "fact",
+            "sql": f"select id, customer_id, created_at, price from {schema}.orders",
+            "key": ["id"],
+            "time": "created_at",
+            "dimensions": {
+                "customer_key": {"dimension": "mart.dim_customer", "by": ["customer_id"]}
+            },
+        },
+        "mart.sales_by_city": {
+            "sql": "select city, count(*) as orders, sum(price) as revenue from mart.fact_sales "
+            "join mart.dim_customer using (customer_key) group by city",
+            "key": ["city"],
+        },
+    }
+
+
+class Martsync(Merger, Verifier, Historian, Drainer):
     name = "martsync"
     settings = "defaults"
     valid_from = "_valid_from"
@@ -67,6 +97,39 @@ class Martsync(Merger, Verifier, Historian):
 
     def found_difference(self, finished: Finished) -> bool | None:
         return finished.status == 1 if finished.status in (0, 1) else None
+
+    def start_draining(self, job: Job) -> Command:
+        return self.follow("sync", job)
+
+    def drain(self, job: Job, changes: int) -> Command:
+        return self.follow("sync", job)
+
+    def drain_difference(self, job: Job) -> str | None:
+        return job.warehouse.difference(job.source, job.schema, only="orders")
+
+    def stop_draining(self, job: Job) -> None:
+        subprocess.run(self.follow("detach", job).arguments, check=True, capture_output=True)
+
+    def follow(self, command: str, job: Job, *, star: bool = False) -> Command:
+        """With `star`, the orders go on through a dimension, a fact and an aggregate."""
+        project = {
+            "sources": {
+                job.schema: {"url": job.source.url, "include": ["*" if star else "orders"]}
+            },
+            "warehouse": job.warehouse.address,
+            "tables": {f"{job.schema}.*": {"changes": "log"}},
+            "serve": {"listen": "127.0.0.1:0", "token": TOKEN},
+            **({"models": _star(job.schema)} if star else {}),
+        }
+        names = [job.schema] if command == "detach" else []
+        return Command([self._binary, command, *names, "-c", job.write("martsync.yaml", project)])
+
+    def attach(self, source: str, changes: str, folder: Path) -> None:
+        """Syncs once, to a warehouse in `folder`, which sets the source up for `changes`."""
+        project = {"sources": {"shop": source}, "tables": {"shop.*": {"changes": changes}}}
+        file = folder / "martsync.yaml"
+        file.write_text(json.dumps(project))
+        subprocess.run([self._binary, "sync", "-c", file], check=True, capture_output=True)
 
     def _in_project(
         self, command: str, job: Job, table_settings: dict[str, object], **top_level: str

@@ -11,8 +11,9 @@ from bench.process import Command, Finished
 from bench.source import Source
 from bench.tables import KEY, STREAMS, split
 from bench.warehouses import ENGINES, Engine, Warehouse
+from tests.harness.postgres_server import find_bin_dir
 
-_DRIVERS = Path(__file__).resolve().parent.parent / "drivers"
+DRIVERS = Path(__file__).resolve().parent.parent / "drivers"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Job:
         path.parent.mkdir(exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
         return path
+
+
+def psql(job: Job, url: str, script: str) -> Command:
+    file = job.write("script.sql", script)
+    return Command([find_bin_dir() / "psql", "-Xq", "-vON_ERROR_STOP=1", "-f", file, url])
 
 
 class Tool:
@@ -66,7 +72,7 @@ class Tool:
             "parallelism": STREAMS,
         }
         plan_file = job.write("plan.json", plan | extra)
-        return Command([self.home / "bin" / "python", _DRIVERS / script, plan_file])
+        return Command([self.home / "bin" / "python", DRIVERS / script, plan_file])
 
 
 class Loader(Tool, ABC):
@@ -93,6 +99,28 @@ class Merger(Loader):
     @abstractmethod
     def merge(self, job: Job, cursor: str, since: datetime | None) -> Command:
         """`since` is the cursor's greatest value at the last run, for a tool with no state."""
+
+
+class Drainer(Tool, ABC):
+    """Follows the orders by the source's log."""
+
+    engines: tuple[Engine, ...] = ENGINES
+    stands_for_both = False  # It cannot write to DuckDB, so its one time counts there too.
+
+    @abstractmethod
+    def start_draining(self, job: Job) -> Command:
+        """Fills an empty warehouse so that `drain` can follow. This is never timed."""
+
+    @abstractmethod
+    def drain(self, job: Job, changes: int) -> Command:
+        """Applies the changes that wait, and exits."""
+
+    @abstractmethod
+    def drain_difference(self, job: Job) -> str | None:
+        """Describes what is wrong with the copy, if anything is."""
+
+    def stop_draining(self, job: Job) -> None:
+        """Ends whatever would keep the warehouse from being dropped."""
 
 
 class Verifier(Tool, ABC):

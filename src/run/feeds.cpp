@@ -72,7 +72,8 @@ SourceOptions Feeds::source_options() const {
 
 ChangeFeed* Feeds::open(Method method) {
   if (!feeds_.contains(method)) {
-    feeds_.emplace(method, open_feed({source_options(), method, id_, source_.slot, source_.publication}));
+    feeds_.emplace(method,
+                   open_feed({source_options(), method, id_, source_.slot, source_.publication}));
   }
   return feeds_.at(method).get();
 }

@@ -87,8 +87,8 @@ void FollowedSource::start(Report<TableResult>& report) {
   }
   failing_starts_ = all_well ? 0 : failing_starts_ + 1;
   saved_at_ = worked_at_ = Clock::now();
-  starts_at_ =
-      saved_at_ + (all_well ? between_starts : doubled(seconds(1), failing_starts_, between_starts / 2));
+  starts_at_ = saved_at_ + (all_well ? between_starts
+                                     : doubled(seconds(1), failing_starts_, between_starts / 2));
   if (survey.chosen.empty()) {
     const Clock::time_point next = starts_at_;
     start_again();

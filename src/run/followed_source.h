@@ -18,7 +18,6 @@ class FollowedSource {
   /// Does what is due, waiting for nothing, and adds to `report`. False if there was nothing.
   bool advance(Report<TableResult>& report);
 
-
  private:
   using Clock = std::chrono::steady_clock;
 

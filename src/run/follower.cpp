@@ -41,7 +41,8 @@ Report<TableResult> Follower::step() {
 std::chrono::milliseconds Follower::patience() const {
   using std::chrono::milliseconds;
   constexpr int share_of_quiet = 20;
-  const auto quiet = std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - last_work_);
+  const auto quiet =
+      std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - last_work_);
   return quiet < milliseconds(1) ? milliseconds(0) : milliseconds(2) + quiet / share_of_quiet;
 }
 

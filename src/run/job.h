@@ -43,7 +43,7 @@ class Jobs {
     bool accept_columns = false;
     bool all_tables = false;  ///< No names were given, so a table with no copy is a new one.
     Feeds* feeds = nullptr;   ///< Of the source; needed unless it only compares and writes nothing.
-    bool following = false;  ///< The feeds are attached, and the survey has no source any more.
+    bool following = false;   ///< The feeds are attached, and the survey has no source any more.
   };
 
   /// Takes the snapshot and plans each chosen table.

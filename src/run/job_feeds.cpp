@@ -62,8 +62,8 @@ void Jobs::read_feeds() {
     }
     const std::optional<Error> failure = failure_of([&] {
       is_behind_ = !feeds.open(feed_method(jobs.front()->request).value())
-                    ->read(*snapshot_, reads,
-                           may_stop_short && fed.size() == 1 ? part_bytes() : INT64_MAX);
+                        ->read(*snapshot_, reads,
+                               may_stop_short && fed.size() == 1 ? part_bytes() : INT64_MAX);
     });
     if (failure && (failure->spreads || failure->cause == Error::Cause::Cancelled)) {
       throw Error(*failure);
@@ -105,7 +105,8 @@ void Jobs::note_compared(Job& job) {
 }
 
 bool Jobs::are_all_fed() const {
-  return std::ranges::all_of(all, [](const Job& job) { return !job.failed() && job.method.is_fed(); });
+  return std::ranges::all_of(all,
+                             [](const Job& job) { return !job.failed() && job.method.is_fed(); });
 }
 
 bool Jobs::next_batch() {

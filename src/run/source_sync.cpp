@@ -59,7 +59,8 @@ SourceSync::SourceSync(Run& run, Survey& survey, Options options)
       bench_(run.project(), run.warehouse(), targets_of(survey), survey.connections(),
              run.control()) {
   if (options_.jobs.feeds == nullptr) {
-    options_.jobs.feeds = &own_feeds_.emplace(run.project(), *survey.settings, bench_.states, run.control());
+    options_.jobs.feeds =
+        &own_feeds_.emplace(run.project(), *survey.settings, bench_.states, run.control());
   }
   bench_.context.downstream = &run.models();
 }
@@ -71,7 +72,8 @@ void SourceSync::run(bool last, std::vector<TableResult>& results) {
                       std::back_inserter(results));
   }
   options_.jobs.all_tables = run_.covers_everything();
-  for (const std::string& line : options_.jobs.feeds->detach_unused(survey_.selected, bench_.states)) {
+  for (const std::string& line :
+       options_.jobs.feeds->detach_unused(survey_.selected, bench_.states)) {
     run_.control().log(survey_.settings->name + ": no table needs it any more, so " + line);
   }
   Jobs jobs(bench_, survey_, options_.jobs, run_.control());

@@ -32,7 +32,8 @@ void merge(std::vector<TableResult>& results, std::vector<TableResult> later) {
     earlier.changed |= result.changed;
     earlier.rows = result.rows;
     earlier.log_bytes = result.log_bytes;
-    std::ranges::copy_if(result.events, std::back_inserter(earlier.events), [](const Event& event) { return event.kind == "heal"; });
+    std::ranges::copy_if(result.events, std::back_inserter(earlier.events),
+                         [](const Event& event) { return event.kind == "heal"; });
     earlier.error = result.error;
   }
 }

@@ -1,0 +1,85 @@
+"""What following costs the source's own writes. Nothing reads the changes meanwhile."""
+
+import sqlite3
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psycopg
+
+from bench.lab import SERVER_SETTINGS
+from bench.referee import Referee
+from bench.results import Contest, Outcome, Run
+from bench.tools.martsync import Martsync
+from tests.harness.postgres_server import PostgresServer
+
+_ROWS = 200_000
+_COMMITS = 20_000
+_TABLE = "create table accounts (id integer primary key, balance integer, note text)"
+_FILL = """
+with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < {rows})
+insert into accounts select n, 0, 'the opening balance of ' || n from numbers"""
+_ONE_ROW = "update accounts set balance = balance + 1 where id = {}"
+_ALL_ROWS = "update accounts set balance = balance + 1"
+
+
+def run(referee: Referee, tool: Martsync, scale: float) -> None:
+    """No commit waits for the disk, which would hide most of the cost."""
+    rows, commits = max(100, round(_ROWS * scale)), max(100, round(_COMMITS * scale))
+    for _ in range(referee.rounds):
+        for changes in ("auto", "log", "trigger"):
+            _write_postgres(referee, tool, changes, rows, commits)
+        for changes in ("auto", "trigger"):
+            _write_sqlite(referee, tool, changes, rows, commits)
+
+
+def _time(referee: Referee, case: str, changes: str, write: Callable[[], object]) -> None:
+    started = time.perf_counter()
+    write()
+    run = Run(Outcome.RIGHT, time.perf_counter() - started, 0)
+    referee.record(Contest(f"writes-{case}", "accounts"), f"changes: {changes}", run)
+
+
+def _write_postgres(
+    referee: Referee, tool: Martsync, changes: str, rows: int, commits: int
+) -> None:
+    level = "logical" if changes == "log" else "replica"
+    with PostgresServer(
+        {**SERVER_SETTINGS, "wal_level": level, "synchronous_commit": "off"}
+    ) as server:
+        with psycopg.connect(server.url(), autocommit=True) as connection:
+            connection.execute(f"{_TABLE}; {_FILL.format(rows=rows)}")
+            tool.attach(server.url(), changes, server.directory)
+            script = server.directory / "one_row.sql"
+            script.write_text(f"\\set id random(1, {rows})\n{_ONE_ROW.format(':id')}")
+            pgbench = [str(server.bin_dir / "pgbench"), "--no-vacuum", "-Mprepared"]
+            pgbench += [f"-t{commits}", f"-f{script}", server.url()]
+            _time(
+                referee,
+                "postgres-one-row",
+                changes,
+                lambda: subprocess.run(pgbench, check=True, capture_output=True),
+            )
+            _time(referee, "postgres-all-rows", changes, lambda: connection.execute(_ALL_ROWS))
+
+
+def _write_sqlite(referee: Referee, tool: Martsync, changes: str, rows: int, commits: int) -> None:
+    with (
+        TemporaryDirectory(dir=referee.lab.scratch) as folder,
+        closing(sqlite3.connect(f"{folder}/shop.db", isolation_level=None)) as connection,
+    ):
+        connection.executescript(
+            f"pragma journal_mode = wal; pragma synchronous = off; {_TABLE}; {_FILL.format(rows=rows)}"
+        )
+        tool.attach(f"{folder}/shop.db", changes, Path(folder))
+        ids = [(1 + n * 7919 % rows,) for n in range(commits)]
+        _time(
+            referee,
+            "sqlite-one-row",
+            changes,
+            lambda: connection.executemany(_ONE_ROW.format("?"), ids),
+        )
+        _time(referee, "sqlite-all-rows", changes, lambda: connection.execute(_ALL_ROWS))
