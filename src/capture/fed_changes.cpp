@@ -265,7 +265,7 @@ std::optional<Stage> FedChanges::find_changes(TableLoad& load, Differ& differ) {
 
 void FedChanges::start_again() {
   held_.clear();
-  staging_.clear();
+  staging_.recycle();
   told_ = holds_any_ = heals_ = false;
   spills_ = 0;
   present_.reset();

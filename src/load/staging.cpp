@@ -8,8 +8,15 @@
 namespace martsync {
 
 Stage Staging::load(const Scan& scan) {
-  Stage stage = fill(context_.warehouse.scratch_name(target_), context_.dialect.create_scratch(),
-                     scan, false);
+  const Dialect& dialect = context_.dialect;
+  const std::string columns = create_table_sql(dialect, "", {}, scan.columns);
+  auto table = reuse(columns);
+  if (!table) {
+    const TableName& name = tables_.emplace_back(context_.warehouse.scratch_name(target_));
+    made_.push_back({columns, name});
+    table = {name, create_table_sql(dialect, dialect.create_scratch(), name, scan.columns)};
+  }
+  Stage stage = fill(table->first, table->second, scan, false);
   analyze(stage);
   return stage;
 }
@@ -18,15 +25,27 @@ Stage Staging::load_whole(const Scan& scan, std::int64_t estimated_rows) {
   const auto shares = static_cast<std::int64_t>(context_.workers.count());
   const bool one_session = scan.parts.size() > 1 &&
                            estimated_rows / shares < context_.warehouse.abilities().smallest_share;
-  return fill(context_.warehouse.load_name(target_), "create table", scan, one_session);
+  const TableName table = tables_.emplace_back(context_.warehouse.load_name(target_));
+  return fill(table, create_table_sql(context_.dialect, "create table", table, scan.columns), scan,
+              one_session);
 }
 
 Stage Staging::compute(const std::string& select, const std::string& with) {
+  if (const auto used = reuse(select)) {
+    Stage stage{used->first,
+                session()->execute(fmt::format("{}; insert into {} {}", used->second,
+                                               context_.dialect.table(used->first), select))};
+    analyze(stage);
+    return stage;
+  }
   Warehouse& warehouse = context_.warehouse;
   const bool apart = session_ == nullptr;
   const TableName& table =
       tables_.emplace_back(apart ? warehouse.scratch_name(target_) : warehouse.work_name(target_));
   Stage stage{table, session()->execute(with + context_.dialect.create_as(table, select, apart))};
+  if (apart && with.empty()) {
+    made_.push_back({select, table});
+  }
   analyze(stage);
   return stage;
 }
@@ -34,6 +53,7 @@ Stage Staging::compute(const std::string& select, const std::string& with) {
 void Staging::analyze(const Stage& stage) {
   // A planner takes a table that it knows nothing of for a small one.
   constexpr std::int64_t few_rows = 500;
+  rows_written_ += stage.rows;
   if (stage.rows > few_rows) {
     session()->analyze(stage.table);
   }
@@ -49,16 +69,42 @@ void Staging::clear() {
   }
 }
 
+void Staging::recycle() {
+  // Rows that are deleted still take room, and time to pass over.
+  constexpr std::int64_t most_rows = 20'000;
+  if (context_.warehouse.abilities().columnar || rows_written_ > most_rows) {
+    clear();
+  }
+  for (Made& made : made_) {
+    made.is_free = true;
+  }
+}
+
+std::vector<TableName> Staging::release() {
+  made_.clear();
+  rows_written_ = 0;
+  return std::exchange(tables_, {});
+}
+
+std::optional<std::pair<TableName, std::string>> Staging::reuse(const std::string& from) {
+  for (Made& made : made_) {
+    if (made.is_free && made.from == from) {
+      made.is_free = false;
+      return std::pair(made.table, context_.dialect.delete_from(made.table, "", ""));
+    }
+  }
+  return std::nullopt;
+}
+
 Lease<Session> Staging::session() const {
   return session_ == nullptr ? context_.warehouse.session()
                              : Lease<Session>(session_, [](Session*) {});
 }
 
-Stage Staging::fill(const TableName& table, const std::string& create, const Scan& scan,
+Stage Staging::fill(const TableName& table, const std::string& make_ready, const Scan& scan,
                     bool one_session) {
   Warehouse& warehouse = context_.warehouse;
-  tables_.push_back(table);
-  warehouse.session()->execute(create_table_sql(context_.dialect, create, table, scan.columns));
+  warehouse.session()->execute(make_ready);
   std::atomic<std::int64_t> stored = 0;
   const std::int64_t read = (one_session ? read_as_one : read_in_lanes)(
       scan, context_.workers,

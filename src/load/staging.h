@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,15 +39,28 @@ class Staging {
   Stage compute(const std::string& select, const std::string& with = "");
 
   void clear();
+  /// Like `clear`, but a table may stay to be emptied and filled again by the same statement, so
+  /// that many small batches do not churn the warehouse's catalog.
+  void recycle();
   /// Leaves the dropping to the caller, who can do that for many tables at once.
-  std::vector<TableName> release() { return std::exchange(tables_, {}); }
+  std::vector<TableName> release();
 
   [[nodiscard]] LoadContext& context() const { return context_; }
   /// A session that sees the scratch tables.
   [[nodiscard]] Lease<Session> session() const;
 
  private:
-  Stage fill(const TableName& table, const std::string& create, const Scan& scan, bool one_session);
+  struct Made {
+    std::string from;  ///< Its columns, or its query.
+    TableName table;
+    bool is_free = false;
+  };
+
+  /// A free table that was made from this, and the statement that empties it.
+  std::optional<std::pair<TableName, std::string>> reuse(const std::string& from);
+  /// `make_ready` is the statement that creates or empties `table`.
+  Stage fill(const TableName& table, const std::string& make_ready, const Scan& scan,
+             bool one_session);
 
   void analyze(const Stage& stage);
 
@@ -54,6 +68,8 @@ class Staging {
   TableName target_;
   Session* session_ = nullptr;
   std::vector<TableName> tables_;
+  std::vector<Made> made_;
+  std::int64_t rows_written_ = 0;
 };
 
 /// `create table name (...)` with the columns of a scan; `create` is the statement's first words.

@@ -25,6 +25,19 @@ Duration doubled(Duration first, int times, Duration most) {
   return std::min<Duration>(first * (1 << std::min(times, most_times)), most);
 }
 
+/// What is built from the tables may need other models too, such as a calendar.
+void choose_parents(Models& models) {
+  std::set<const Model*> chosen;
+  const auto& all = models.graph().models();
+  for (auto model = all.rbegin(); model != all.rend(); ++model) {
+    if (models.is_chosen(*model) || chosen.contains(&*model)) {
+      chosen.insert(&*model);
+      chosen.insert(model->parents.begin(), model->parents.end());
+    }
+  }
+  models.choose(chosen);
+}
+
 void append(Report<TableResult>& report, Report<TableResult> more) {
   std::ranges::move(more.tables, std::back_inserter(report.tables));
   std::ranges::move(more.errors, std::back_inserter(report.errors));
@@ -64,6 +77,7 @@ void FollowedSource::start(Report<TableResult>& report) {
   start_again();
   run_ = std::make_unique<Run>(project_, std::vector{name_ + ".*+"},
                                WarehouseOptions::Access::Write, control_);
+  choose_parents(run_->models());
   const Survey& found = *std::ranges::find(
       run_->surveys(), name_, [](const Survey& survey) { return survey.settings->name; });
   if (!found.failure) {
@@ -126,6 +140,9 @@ void FollowedSource::batch(bool saves_all, Report<TableResult>& report) {
   if (!sync_->follow(saves_all, report.tables)) {
     pause();
     return;
+  }
+  if (!report.ok()) {
+    starts_at_ = std::min(starts_at_, Clock::now() + between_idle_saves);
   }
   has_unsaved_ = !saves_all;
   if (saves_all) {

@@ -146,7 +146,7 @@ bool Jobs::next_batch() {
       load.changes = load.history_changes = {};
       load.published = false;
       load.seconds = 0;
-      load.staging.clear();
+      load.staging.recycle();
       feeding.changes->start_again();
       job.method = choose_method(load.plan, *snapshot_, false);
     }

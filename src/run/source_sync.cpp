@@ -9,6 +9,7 @@
 #include "load/guard.h"
 #include "load/lake.h"
 #include "load/publish.h"
+#include "run/model_run.h"
 #include "run/retry.h"
 #include "run/upkeep.h"
 
@@ -135,6 +136,7 @@ bool SourceSync::follow(bool saves_all, std::vector<TableResult>& results) {
   if (std::ranges::any_of(jobs.all, &Job::failed)) {
     return false;
   }
+  follow_with_models(saves_all, results);
   if (saves_all) {
     acknowledge();
     for (TableResult& result : results) {
@@ -142,6 +144,26 @@ bool SourceSync::follow(bool saves_all, std::vector<TableResult>& results) {
     }
   }
   return true;
+}
+
+/// Those that are in step have committed with the batch. Any other is built now and then, and one
+/// that fails is left to the next ordinary run.
+void SourceSync::follow_with_models(bool catches_up, std::vector<TableResult>& results) {
+  if (catches_up && !a_model_fails_ && !run_.project().models.empty()) {
+    bench_.states = bench_.store.read();
+    for (const auto& [target, state] : bench_.states) {
+      if (state.error) {
+        run_.models().hold_back(target);
+      }
+    }
+    catch_up_models(run_.project(), run_.models(), bench_);
+  }
+  for (TableResult& result : model_results(run_.models(), bench_.context.warehouse)) {
+    a_model_fails_ |= result.error.has_value();
+    if (result.changed || result.error) {
+      results.push_back(std::move(result));
+    }
+  }
 }
 
 void SourceSync::acknowledge() {
@@ -214,7 +236,7 @@ void SourceSync::stage(Jobs& jobs, Job& job) {
                   plan.definition());
   }
   // Many small tables would otherwise hold their scratch tables, and the locks on them, to the end.
-  if (load.changes.empty() && load.history_changes.empty()) {
+  if (load.changes.empty() && load.history_changes.empty() && !options_.jobs.following) {
     load.staging.clear();
   }
 }

@@ -34,6 +34,7 @@ class SourceSync {
 
  private:
   void catch_up(Jobs& jobs, bool last, std::vector<TableResult>& results);
+  void follow_with_models(bool catches_up, std::vector<TableResult>& results);
   void acknowledge();
   void stage_all(Jobs& jobs);
   void stage(Jobs& jobs, Job& job);
@@ -48,6 +49,7 @@ class SourceSync {
   Workbench bench_;
   std::optional<Feeds> own_feeds_;  ///< Unless the options lend any.
   std::optional<Jobs> followed_;
+  bool a_model_fails_ = false;
   std::optional<std::int64_t> log_bytes_;
 };
 

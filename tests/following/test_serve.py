@@ -162,6 +162,26 @@ def test_batches_leave_the_warehouses_catalog_alone(project, shop, warehouse):
     assert oids[-1] - oids[3] < 8 * 10
 
 
+@on_a_server
+@log_only
+def test_models_commit_with_their_rows(project, shop, warehouse):
+    create_orders(shop)
+    total = {"sql": "select amount % 2 as odd, sum(amount) as amount from shop.orders group by 1"}
+    project.settings["models"] = {"mart.totals": {**total, "key": ["odd"]}}
+    project.configure()
+    gap = "select (select sum(amount) from shop.orders) - (select sum(amount) from mart.totals)"
+
+    with Serve(project) as serve:
+        wait_until(lambda: "mart.totals" in project.copies(), "the model is built")
+        for _ in range(4):
+            change_orders(shop)
+            wait_for_copy(project)
+            assert warehouse.value(gap) == 0
+        serve.stop()
+
+    project.report("verify")
+
+
 BOOKS = """
     select (select sum(abalance) from shop.pgbench_accounts),
         (select sum(tbalance) from shop.pgbench_tellers),

@@ -136,6 +136,7 @@ class DuckDbWarehouse final : public Warehouse {
     constexpr std::size_t for_a_column = 640 << 10;
     constexpr std::size_t for_many_rows = 96 << 20;
     constexpr std::int64_t many_rows = 100'000;
+    delete_bytes_ = 0;  // Rows are staged between transactions.
     if (rows >= many_rows) {
       compress_text(true);
     }

@@ -18,7 +18,7 @@ class LogReader::Pass {
       for (const Oid oid : table.relations) {
         by_relation_[oid] = &table;
       }
-      all_alike_at_ = std::max({all_alike_at_, table.reach.lsn, table.reach.marker.lsn});
+      all_alike_at_ = std::max(all_alike_at_, table.reach.end());
     }
   }
 

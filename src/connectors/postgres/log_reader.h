@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <string>
@@ -21,11 +22,15 @@ struct Marker {
 /// sees. A commit is logged a moment before it is visible, so neither says it alone.
 struct Reach {
   Lsn lsn = 0;
-  Marker marker;  ///< Of that snapshot.
-  Visibility visibility;
+  Marker marker;          ///< Of that snapshot.
+  Visibility visibility;  ///< Empty where `lsn` says it all.
 
+  /// It has no transaction that committed from here on.
+  [[nodiscard]] Lsn end() const {
+    return visibility.first_unseen == 0 ? lsn : std::max(lsn, marker.lsn);
+  }
   [[nodiscard]] bool has(Lsn commit, std::uint32_t id) const {
-    return commit < lsn || (commit < marker.lsn && visibility.sees_logged(id));
+    return commit < lsn || (commit < end() && visibility.sees_logged(id));
   }
 };
 
