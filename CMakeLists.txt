@@ -46,7 +46,7 @@ target_link_libraries(martsync
   PUBLIC duckdb ${CCTZ_LIBRARY} fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE PkgConfig::libpq PkgConfig::odbc PkgConfig::xxhash PkgConfig::compression
     SQLite::SQLite3 OpenSSL::Crypto yaml-cpp PkgConfig::libmariadb)
-target_link_libraries(martsync PRIVATE PkgConfig::web cctz)
+target_link_libraries(martsync PRIVATE PkgConfig::web)
 
 file(GLOB web_files CONFIGURE_DEPENDS src/report/web/*)
 add_custom_command(OUTPUT assets.cpp DEPENDS ${web_files} scripts/embed.cmake

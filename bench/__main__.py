@@ -42,6 +42,7 @@ cases (copy and patterns run by default):
   transaction-duckdb, -postgres         memory, for 10 million rows in one group: transaction
   writes                                what the log and triggers cost the source's writes
   following                             those five
+  serve                                 alone: the dashboard with a year of runs, and an idle serve
   copy                                  load, changed and unchanged
   patterns                              cursor-duckdb, verify, history and mask, on orders
 
@@ -71,7 +72,7 @@ def _parse_arguments() -> argparse.Namespace:
     data_sets = [data_set.name for data_set in DATA_SETS]
     tools = [tool.name for tool in schedule.all_tools(_BINARY)]
     for option, known, listing in (
-        ("--case", [*schedule.CASES, *schedule.GROUPS], "see below"),
+        ("--case", [*schedule.CASES, *schedule.GROUPS, "serve"], "see below"),
         ("--data", data_sets, ", ".join(data_sets)),
         ("--tool", tools, ", ".join(tools)),
     ):
@@ -104,6 +105,11 @@ def _install(tools: Sequence[Tool]) -> tuple[list[Tool], dict[str, str]]:
 
 def main() -> int:
     arguments = _parse_arguments()
+    if arguments.case == ["serve"]:
+        os.environ["MARTSYNC_BINARY"] = str(arguments.martsync)
+        from bench import serve  # The tests' harness reads that variable as it is imported.
+
+        return serve.run(arguments.rounds, arguments.scale)
     asked_for = arguments.case or schedule.DEFAULT_CASES
     cases = {case for name in asked_for for case in schedule.GROUPS.get(name, (name,))}
     data_sets = [d for d in DATA_SETS if not arguments.data or d.name in arguments.data]

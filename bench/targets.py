@@ -15,6 +15,8 @@ BY_HAND = "by-hand"  # The SQL that builds a star from nothing.
 TENTH = "a-tenth"  # martsync itself, with a tenth of the facts.
 OURS = (MARTSYNC, PLAIN_LOAD)
 MEGABYTE = 2**20
+PAGE_SECONDS = 1.0  # Each page of the dashboard, and `status`.
+IDLE_CORE_SHARE = 0.01
 
 _PIPELINES = ("ingestr", "dlt", "sling")
 _PEERS = ("duckdb-ext", "adbc", "pgcopydb", *_PIPELINES)

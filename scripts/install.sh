@@ -7,7 +7,8 @@ BUILD_PACKAGES=(
   libmariadb-dev libcctz-dev tzdata
 )
 UNIT_TEST_PACKAGES=(libgtest-dev)
-TEST_PACKAGES=(postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc)
+TEST_PACKAGES=(postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc
+  chromium-headless-shell)
 LINT_PACKAGES=(clang-format-16 clang-tidy-16)
 
 VENV=.deps/venv

@@ -292,6 +292,16 @@ Examples:
 Examples:
   martsync serve
   martsync serve -c /var/lib/martsync/martsync.yaml --log-format json)");
+
+    CLI::App& docs =
+        add_command(Command::Docs, "docs", "Write the data dictionary, with lineage",
+                    R"(It writes index.html, which needs no server, and the same as dictionary.json.
+
+Examples:
+  martsync docs
+  martsync docs /var/www/dictionary)");
+    add_text(docs, "DIR", arguments_.docs_folder, " ", "Where to put it (default: martsync-docs)");
+    add_urls(docs);
   }
 
   [[nodiscard]] const CLI::App& chosen() const {
@@ -335,7 +345,9 @@ Examples:
   }
 
   [[nodiscard]] Error unknown_command(const std::string& word) const {
-    constexpr std::array planned{"push", "docs"};
+    constexpr std::array planned{
+        "push",
+    };
     if (std::ranges::count(planned, word) > 0) {
       return Error::usage(word + " is not available in this version", see_help());
     }
@@ -356,7 +368,7 @@ Examples:
 void check_combination(const Arguments& arguments) {
   const Command command = arguments.command;
   if (std::ranges::any_of(arguments.names, is_url) || is_url(arguments.config) ||
-      is_url(arguments.output) || is_url(arguments.folder)) {
+      is_url(arguments.output) || is_url(arguments.folder) || is_url(arguments.docs_folder)) {
     throw Error::usage("a URL is out of place",
                        "A source goes after --from, and a warehouse after --to.");
   }

@@ -20,6 +20,7 @@ enum class Command : std::uint8_t {
   Test,
   Query,
   Serve,
+  Docs,
   Status
 };
 enum class Format : std::uint8_t { Text, Json, Csv };
@@ -49,6 +50,7 @@ struct Arguments {
   bool verbatim = false;
 
   std::string folder = "martsync-demo";
+  std::string docs_folder = "martsync-docs";
 
   [[nodiscard]] std::string project_file() const {
     return config.empty() ? "martsync.yaml" : config;

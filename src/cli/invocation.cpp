@@ -2,6 +2,7 @@
 
 #include "cli/demo.h"
 #include "cli/display_text.h"
+#include "cli/docs.h"
 #include "cli/init.h"
 #include "cli/next_steps.h"
 #include "cli/progress_line.h"
@@ -123,6 +124,8 @@ bool run_command(const Invocation& call) {
         const Project project = call.project();
         return journal_for(call, project).rollback(project, arguments.names.front());
       });
+    case Command::Docs:
+      return run_docs(call);
     case Command::Serve:
       run_serve(call);
       return true;

@@ -2,6 +2,7 @@
 
 #include "report/alert_message.h"
 #include "report/alerter.h"
+#include "report/open_lineage.h"
 #include "serve/reload.h"
 #include "serve/serve.h"
 
@@ -13,6 +14,7 @@ Journal journal_for(const Invocation& call, const Project& project) {
             Alerter(call.control)
                 .update(project, dashboard_url(project.serve, project.serve.port),
                         [&](Faults& faults) { return judge_run(faults, project, run, now()); });
+            send_lineage(project, run.record, call.control);
           }};
 }
 

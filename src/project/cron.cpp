@@ -1,7 +1,6 @@
 #include "project/cron.h"
 
 #include <cctz/civil_time.h>
-#include <cctz/time_zone.h>
 #include <fmt/format.h>
 #include <algorithm>
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "data/error.h"
 #include "data/names.h"
+#include "data/zone.h"
 #include "project/quantities.h"
 #include "project/text_file.h"
 
@@ -117,8 +117,7 @@ Cron::Cron(std::string_view text) {
 std::optional<Instant> Cron::next(Instant after, const std::string& zone) const {
   // 29 February falls on each weekday within this many years.
   constexpr int days_to_search = 40 * 366;
-  cctz::time_zone clocks;
-  cctz::load_time_zone(zone, &clocks);
+  const cctz::time_zone clocks = load_zone(zone);
   const bool once = hours_.count() < 24;
   const cctz::civil_day today(cctz::convert(after, clocks));
   std::optional<Instant> found;

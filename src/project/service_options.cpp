@@ -1,6 +1,5 @@
 #include "project/service_options.h"
 
-#include <cctz/time_zone.h>
 #include <algorithm>
 
 #include "data/server_url.h"
@@ -29,14 +28,6 @@ std::string read_cron(const Value& value) {
   return std::string(trimmed(text));
 }
 
-std::string read_zone(const Value& value) {
-  cctz::time_zone zone;
-  if (!cctz::load_time_zone(value.text(), &zone)) {
-    throw value.must_be("a time zone");
-  }
-  return value.text();
-}
-
 Schedule::Work read_verify(const Value& value) {
   using enum Schedule::Work;
   return value.choice<Schedule::Work>({{"true", Verify}, {"repair", Repair}, {"false", Sync}});
@@ -49,7 +40,7 @@ const Options<Schedule>& schedule_options() {
       {"cron", Shape::Text, R"(It is a crontab line in quotes, such as "0 2 * * sun".)",
        [](const Value& v) { return set(&Schedule::cron, read_cron(v)); }},
       {"timezone", Shape::Text, "It is the zone of cron's times, such as Europe/Berlin.",
-       [](const Value& v) { return set(&Schedule::timezone, read_zone(v)); }},
+       [](const Value& v) { return set(&Schedule::timezone, v.timezone()); }},
       {"select", Shape::List, "It lists the tables to run, by name or glob.",
        [](const Value& v) { return set(&Schedule::select, v.one_or_more_mentions()); }},
       {"full", Shape::Text, "It makes each run a reload.",

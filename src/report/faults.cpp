@@ -270,7 +270,7 @@ std::vector<Alert> Faults::at_time(const std::vector<TableStatus>& tables, Insta
                      fmt::format("it shows its source as it was {} ago, and its freshness is {}",
                                  in_words(at - *table.synced_at), in_words(*table.freshness)),
                      table.last_error
-                         ? "Mend its last failure: " + *table.last_error
+                         ? "Mend its last failure, which martsync status shows."
                          : "See that a schedule covers it often enough, and that runs end in time.",
                      0, 0, table.owners});
     }

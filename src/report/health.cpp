@@ -1,20 +1,13 @@
 #include "report/health.h"
 
 #include "report/alerter.h"
+#include "run/status.h"
 
 namespace martsync {
 
 Health Health::of(const Project& project, Instant at, std::vector<TableStatus> tables,
                   std::optional<Error> unread) {
-  for (TableStatus& table : tables) {
-    if (table.synced_at) {
-      table.lag_seconds =
-          std::max(0.0, std::chrono::duration<double>(at - *table.synced_at).count());
-    }
-    if (table.state == "ok" && table.stale_at().value_or(at) < at) {
-      table.state = "stale";
-    }
-  }
+  age(tables, at);
   AlertStanding standing = alert_standing(project);
   return {at, std::move(tables), std::move(unread), std::move(standing.open), standing.why_unsent};
 }

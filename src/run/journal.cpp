@@ -228,7 +228,7 @@ void Journal::write(const Project& project, EndedRun& ended) {
   }
   if (const std::optional<Error> failure = failure_of([&] {
         if (project.alerts.any()) {
-          ended.statuses = table_statuses(project, *warehouse, now());
+          ended.statuses = table_statuses(project, StateStore(*warehouse).read(), now());
         }
         write_those_put_by(project, *warehouse);
         trim_runs(*warehouse, project.file.stem(), project.retention);

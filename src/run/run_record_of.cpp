@@ -99,7 +99,8 @@ void add_to_record(RunRecord& run, const Project& project, const Error& error) {
     return;
   }
   for (const SourceSettings& source : project.sources) {
-    if (error.message.starts_with(source.name + ": ")) {
+    const std::string lead = source.name + ": ";
+    if (error.message.starts_with(lead) && !error.message.starts_with(lead + "warehouse: ")) {
       add_fault(run, Of::Source, source.name, error);
       return;
     }

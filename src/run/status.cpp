@@ -32,7 +32,7 @@ bool is_still_synced(const Project& project, const TableState& state) {
   return request.target == state.target && is_selected(project, *source, request);
 }
 
-TableStatus status_of(const Project& project, const TableState& state, Instant at) {
+TableStatus status_of(const Project& project, const TableState& state) {
   TableStatus status{{state.name, state.target.text()}, state.error ? "failed" : "ok"};
   status.source = state.source;
   status.synced_at = state.synced_at;
@@ -43,14 +43,9 @@ TableStatus status_of(const Project& project, const TableState& state, Instant a
   } else {
     status.state = "no longer synced";
   }
-  if (status.state == "ok" && status.stale_at().value_or(at) < at) {
-    status.state = "stale";
-  }
   if (state.synced_at) {
     status.rows = state.rows;
     status.last_success = to_iso(*state.synced_at);
-    status.lag_seconds =
-        std::max(0.0, std::chrono::duration<double>(at - *state.synced_at).count());
   }
   status.last_error = state.error;
   return status;
@@ -70,12 +65,23 @@ TableSettings settings_of(const Project& project, const TableState& state) {
   return project.settings_for({state.name});
 }
 
-std::vector<TableStatus> table_statuses(const Project& project, Warehouse& warehouse, Instant at) {
-  const States states = StateStore(warehouse).read();
+void age(std::vector<TableStatus>& tables, Instant at) {
+  for (TableStatus& table : tables) {
+    if (table.synced_at) {
+      table.lag_seconds =
+          std::max(0.0, std::chrono::duration<double>(at - *table.synced_at).count());
+    }
+    if (table.state == "ok" && table.stale_at().value_or(at) < at) {
+      table.state = "stale";
+    }
+  }
+}
+
+std::vector<TableStatus> table_statuses(const Project& project, const States& states, Instant at) {
   std::vector<TableStatus> tables;
   std::set<std::string> known;
   for (const auto& [target, state] : states) {
-    tables.push_back(status_of(project, state, at));
+    tables.push_back(status_of(project, state));
     known.insert(state.name);
     if (state.definition) {
       known.insert(state.source + "." + state.definition->source_table.text());
@@ -89,6 +95,7 @@ std::vector<TableStatus> table_statuses(const Project& project, Warehouse& wareh
     }
   }
   judge_models(project, states, tables);
+  age(tables, at);
   std::ranges::stable_sort(tables, {}, &TableStatus::name);
   return tables;
 }
@@ -96,12 +103,9 @@ std::vector<TableStatus> table_statuses(const Project& project, Warehouse& wareh
 Report<TableStatus> status(const Project& project, Control& control) {
   const Stopwatch stopwatch;
   Report<TableStatus> report;
-  States states;
-  {
-    const auto warehouse = connect_warehouse(project, WarehouseOptions::Access::Inspect, control);
-    report.tables = table_statuses(project, *warehouse, now());
-    states = StateStore(*warehouse).read();
-  }
+  const States states =
+      StateStore(*connect_warehouse(project, WarehouseOptions::Access::Inspect, control)).read();
+  report.tables = table_statuses(project, states, now());
   const std::map<std::string, std::int64_t> held = log_held(project, states, control);
   for (const auto& [target, state] : states) {
     if (held.contains(state.source) && Feeds::method_of(state.position)) {

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "connectors/warehouse.h"
 #include "project/project.h"
 #include "run/results.h"
 #include "state/table_state.h"
@@ -13,6 +12,9 @@ namespace martsync {
 TableSettings settings_of(const Project& project, const TableState& state);
 
 /// Each table as it stands at `at`, by name.
-std::vector<TableStatus> table_statuses(const Project& project, Warehouse& warehouse, Instant at);
+std::vector<TableStatus> table_statuses(const Project& project, const States& states, Instant at);
+
+/// Sets each lag for the time `at`, and marks the tables that are stale by then.
+void age(std::vector<TableStatus>& tables, Instant at);
 
 }  // namespace martsync

@@ -4,6 +4,7 @@
 #include "project/quantities.h"
 #include "report/alert_message.h"
 #include "report/assets.h"
+#include "report/dictionary.h"
 #include "report/history.h"
 #include "run/retry.h"
 #include "run/status.h"
@@ -57,6 +58,7 @@ Json describe(const TableStatus& table) {
           {"lag", table.lag_seconds},
           {"freshness", table.freshness ? Json(table.freshness->count() / 1e3) : Json()},
           {"owners", table.owners},
+          {"notes", table.notes},
           {"error", table.last_error}};
 }
 
@@ -70,7 +72,9 @@ class Dashboard {
     const std::shared_ptr<const Project> project = service_.project.get();
     const std::int64_t changes = service_.changes;
     if (changes != changes_seen_ || since_read_.seconds() > 1) {
-      unread_ = failure_of([&] { tables_ = table_statuses(*project, *borrow(), service_time()); });
+      unread_ = failure_of([&] {
+        tables_ = table_statuses(*project, StateStore(*borrow()).read(), service_time());
+      });
       changes_seen_ = changes;
       since_read_ = {};
     }
@@ -107,6 +111,26 @@ class Dashboard {
     return json;
   }
 
+  /// Each model's kind and inputs.
+  Json models() {
+    const std::shared_ptr<const Project> project = service_.project.get();
+    const States states = project->models.empty() ? States() : StateStore(*borrow()).read();
+    const std::scoped_lock lock(mutex_);
+    if (graphed_ != project) {
+      graph_ = std::make_unique<Graph>(*project, service_.control.cancellation);
+      graphed_ = project;
+    }
+    Json json = Json::object();
+    for (const Model& model : graph_->models()) {
+      Json inputs = Json::array();
+      for (const TableName& input : inputs_of(model, states)) {
+        inputs.push_back(states.contains(input) ? states.at(input).name : input.text());
+      }
+      json[model.name()] = {{"kind", kind_name(model.settings->kind)}, {"inputs", inputs}};
+    }
+    return json;
+  }
+
   Json read(const std::function<Json(History&)>& work) {
     const std::shared_ptr<Warehouse> warehouse = borrow();
     History history(*warehouse);
@@ -125,6 +149,8 @@ class Dashboard {
   std::optional<Error> unread_;
   std::int64_t changes_seen_ = -1;
   Stopwatch since_read_;
+  std::shared_ptr<const Project> graphed_;
+  std::unique_ptr<Graph> graph_;
 };
 
 Json series(History& history, const Request& request) {
@@ -199,8 +225,9 @@ void add_dashboard_routes(HttpServer& server, Service& service) {
   server.get("/api/status", [dashboard](const Request&, Response& response) {
     HttpServer::answer_json(response, json_text(dashboard->standing()));
   });
-  server.get("/api/models",
-             [](const Request&, Response& response) { HttpServer::answer_json(response, "{}"); });
+  server.get("/api/models", [dashboard](const Request&, Response& response) {
+    HttpServer::answer_json(response, json_text(dashboard->models()));
+  });
   server.get("/livez", [](const Request&, Response& response) {
     HttpServer::answer_json(response, json_text({{"ok", true}}));
   });

@@ -49,7 +49,7 @@ void Timetable::save() const {
 }
 
 void Timetable::set_last(const Schedule& schedule, Instant last) {
-  const std::string zone = schedule.timezone.empty() ? "UTC" : schedule.timezone;
+  const std::string zone = schedule.timezone.empty() ? project_->timezone : schedule.timezone;
   last_[schedule.name.text] = last.time_since_epoch().count();
   next_[schedule.name.text] = schedule.cron.empty()
                                   ? last + schedule.every

@@ -1,8 +1,10 @@
 #include "serve/watch.h"
 
+#include "report/open_lineage.h"
 #include "run/retry.h"
 #include "run/status.h"
 #include "serve/timetable.h"
+#include "state/store.h"
 
 namespace martsync {
 namespace {
@@ -24,6 +26,7 @@ void Watch::after_run(const EndedRun& run) {
       tables_ = *run.statuses;
       plan_next_look(at);
     }
+    send_lineage(project, run.record, service_.control);
   });
 }
 
@@ -70,8 +73,9 @@ void Watch::run(const std::stop_token& stop) {
 /// refreshed it. So an idle serve leaves the file alone.
 void Watch::look_at_ages(const Project& project, Instant at) {
   const std::optional<Error> unread = failure_of([&] {
-    tables_ = table_statuses(
-        project, *service_.warehouse.borrow(project, WarehouseOptions::Access::Inspect, false), at);
+    const auto warehouse =
+        service_.warehouse.borrow(project, WarehouseOptions::Access::Inspect, false);
+    tables_ = table_statuses(project, StateStore(*warehouse).read(), at);
   });
   plan_next_look(at);
   if (unread) {

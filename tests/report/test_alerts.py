@@ -252,3 +252,25 @@ def test_a_masked_value_reaches_no_alert_log_or_page(project, source, webhook):
     assert "withheld" in pages[1]
     files = [file.read_text() for file in (project.path / ".martsync").iterdir()]
     assert "hidden-value" not in json.dumps([webhook.posts, pages, log, files])
+
+
+def test_a_schedule_builds_the_models_of_what_it_selects_and_their_checks_alert(
+    project, source, webhook
+):
+    model = {
+        "sql": "select id, amount from shop.orders",
+        "checks": [{"not_null": ["amount"]}],
+        "owners": ["finance@example.com"],
+    }
+    project.settings["models"] = {"mart.amounts": model}
+    project.settings["schedules"] = [{"every": "1h", "select": ["shop.orders"]}]
+    project.configure()
+    project.sync()
+    source.sql("update orders set amount = null where id = 3")
+
+    with Serve(project) as serve:
+        webhook.wait_for("firing", "check", "mart.amounts")
+        [event] = serve.get("/api/events")["events"]
+
+    assert webhook.alerts[0]["owners"] == ["finance@example.com"]
+    assert (event["step"], event["run_id"]) == ("check", webhook.alerts[0]["run_id"])

@@ -52,7 +52,7 @@ def test_every_runs_at_start_and_keeps_its_beat(project, source):
 
 def test_clock_changes_neither_skip_nor_double_a_run(project):
     """In Berlin, 02:30 does not exist on 31 March 2030, and comes twice on 27 October."""
-    schedule(project, {"cron": "30 2 * mar,oct sun", "timezone": "Europe/Berlin"})
+    schedule(project, {"cron": "30 2 * mar,oct sun"}, timezone="Europe/Berlin")
     set_clock(project, "2030-03-30 12:00:00")
 
     with Serve(project) as serve:

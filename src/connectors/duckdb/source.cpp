@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "connectors/comments.h"
 #include "connectors/duckdb/catalog.h"
 #include "connectors/duckdb/file.h"
 #include "connectors/duckdb/window.h"
@@ -124,6 +125,15 @@ class DuckDbSource final : public Source {
   }
 
   std::vector<SourceTable> tables() override { return describe_tables(*file_->connect()); }
+
+  Comments comments() override {
+    return comments_from(file_->connect()->fetch(R"(
+select * exclude (database_name) from (
+  select database_name, schema_name, table_name, null, comment from duckdb_tables()
+  union all select database_name, schema_name, view_name, null, comment from duckdb_views()
+  union all select database_name, schema_name, table_name, column_name, comment from duckdb_columns())
+where database_name = current_database())"));
+  }
 
   SourceTable describe_query(const TableName& name, const std::string& sql) override {
     SourceTable table{name, SourceTable::Form::Query, sql};

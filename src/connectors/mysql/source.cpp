@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "connectors/comments.h"
 #include "connectors/mysql/snapshot.h"
 
 namespace martsync::mysql {
@@ -27,6 +28,15 @@ class MysqlSource final : public Source {
       tables.push_back(remember(std::move(relation)));
     }
     return tables;
+  }
+
+  Comments comments() override {
+    return comments_from(connection_->fetch(R"(
+select table_schema, table_name, null, table_comment from information_schema.tables
+where table_schema = database() and table_type <> 'VIEW'
+union all
+select table_schema, table_name, column_name, column_comment from information_schema.columns
+where table_schema = database() and column_comment <> '')"));
   }
 
   SourceTable describe_query(const TableName& name, const std::string& sql) override {

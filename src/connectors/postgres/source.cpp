@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "connectors/comments.h"
 #include "connectors/postgres/readers.h"
 #include "connectors/postgres/snapshot.h"
 #include "data/tuning.h"
@@ -40,6 +41,14 @@ class PostgresSource final : public Source {
     }
     connection_->execute("rollback");
     return tables;
+  }
+
+  Comments comments() override {
+    return comments_from(connection_->fetch(R"(
+select nspname, relname, attname, description
+from pg_description join pg_class c on c.oid = objoid and classoid = 'pg_class'::regclass
+join pg_namespace n on n.oid = relnamespace
+left join pg_attribute on attrelid = c.oid and attnum = objsubid)"));
   }
 
   SourceTable describe_query(const TableName& name, const std::string& sql) override {

@@ -1,5 +1,6 @@
 #include "connectors/sqlserver/source.h"
 
+#include "connectors/comments.h"
 #include "connectors/sqlserver/readers.h"
 #include "connectors/sqlserver/snapshot.h"
 
@@ -29,6 +30,15 @@ class SqlServerSource final : public Source {
       tables.push_back(remember(std::move(relation)));
     }
     return tables;
+  }
+
+  Comments comments() override {
+    return comments_from(connection_->fetch(catalog_sql(facts_, R"(
+select s.name, {object_name}, {column_name}, cast(p.value as nvarchar(4000))
+from sys.extended_properties p join sys.objects o on o.object_id = p.major_id
+join sys.schemas s on s.schema_id = o.schema_id
+left join sys.columns c on c.object_id = p.major_id and c.column_id = p.minor_id
+where p.class = 1 and p.name = 'MS_Description')")));
   }
 
   SourceTable describe_query(const TableName& name, const std::string& sql) override {

@@ -78,9 +78,11 @@ function chart(range, series, { line, isTime, limit, utc, onpick, whenEmpty = "N
     };
 
     const slots = Math.round((range.end - range.start) / range.step);
-    const every = Math.ceil(slots / Math.max(2, Math.min(Math.floor(width / 90), 8)));
-    const ticks = [];
-    for (let index = Math.floor(every / 2); index < slots - every / 4; index += every) ticks.push(range.start + index * range.step);
+    const least = slots / Math.max(2, Math.min(Math.floor(width / 80), 8));
+    const every = [1, 2, 3, 4, 6, 12, 15, 24, 30, 48, 60].find((count) => count >= least) ?? Math.ceil(least);
+    const local = utc ? 0 : new Date().getTimezoneOffset() * 60e6;
+    const ticks = Array.from({ length: slots }, (_, index) => range.start + index * range.step)
+      .filter((at) => Math.floor((at - local) / range.step) % every === 0 && x(at) + slot / 2 < width - 20);
     show(holder, svg("svg",
       { width, height: floor + BOTTOM, onmousemove: point, onmouseleave: leave },
       onpick && { onclick: (event) => onpick(nearest(event)), style: { cursor: "pointer" } },

@@ -40,7 +40,6 @@ function laidOut(nodes) {
   const places = new Map(nodes.map((node) => [node.id, { node, before: [], after: [] }]));
   for (const place of places.values()) {
     place.before = place.node.inputs.map((id) => places.get(id)).filter(Boolean);
-    place.before.forEach((input) => input.after.push(place));
   }
   const columnOf = (place) => {
     if (place.column === undefined) {
@@ -51,6 +50,22 @@ function laidOut(nodes) {
   };
   const columns = [];
   for (const place of places.values()) (columns[columnOf(place)] ??= []).push(place);
+  // An edge that crosses a column gets a row there, so that it passes behind no box.
+  for (const place of places.values()) {
+    place.before = place.before.map((input) => {
+      let from = input;
+      while (from.column < place.column - 1) {
+        if (!from.onward) {
+          from.onward = { column: from.column + 1, before: [from], after: [] };
+          columns[from.column + 1].push(from.onward);
+          from.after.push(from.onward);
+        }
+        from = from.onward;
+      }
+      from.after.push(place);
+      return from;
+    });
+  }
   columns.forEach((column) => column.forEach((place, row) => { place.row = row; }));
   const height = Math.max(...columns.map((column) => column.length));
 
@@ -77,7 +92,7 @@ function laidOut(nodes) {
 }
 
 function drawGraph(nodes, chosen) {
-  const [WIDE, HIGH, ACROSS, DOWN, EDGE, LETTERS] = [192, 44, 248, 56, 4, 23];
+  const [WIDE, HIGH, ACROSS, DOWN, EDGE, LETTERS] = [192, 44, 240, 56, 4, 20];
   if (!nodes.length) return h("p.empty", "No tables yet.");
   const { places, width, height } = laidOut(nodes);
   const x = (place) => EDGE + place.column * ACROSS;
@@ -87,23 +102,30 @@ function drawGraph(nodes, chosen) {
   for (const place of places) {
     place.edges ??= [];
     for (const input of place.before) {
-      const [x1, y1, x2, y2] = [x(input) + WIDE, y(input) + HIGH / 2, x(place), y(place) + HIGH / 2];
-      const bend = Math.min((x2 - x1) / 2, 110);
-      const edge = svg(input.node.tone === "bad" ? "path.bad" : "path",
-        { d: `M${x1} ${y1}C${x1 + bend} ${y1} ${x2 - bend} ${y2} ${x2} ${y2}` });
-      [edges, place.edges, (input.edges ??= [])].forEach((list) => list.push(edge));
+      let [path, to, from] = [`M${x(place)} ${y(place) + HIGH / 2}`, place, input];
+      for (; ; [to, from] = [from, from.before[0]]) {
+        const [right, level] = [x(from) + WIDE, y(from) + HIGH / 2];
+        const middle = (right + x(to)) / 2;
+        path += `C${middle} ${y(to) + HIGH / 2} ${middle} ${level} ${right} ${level}`;
+        if (from.node) break;
+        path += `H${x(from)}`;
+      }
+      const edge = svg(from.node.tone === "bad" ? "path.bad" : "path", { d: path });
+      [edges, place.edges, (from.edges ??= [])].forEach((list) => list.push(edge));
     }
   }
   const boxes = places.map((place) => {
     const { id, label, note, tone, href } = place.node;
+    // A long name gives its schema to the line below.
+    const dot = label.length > LETTERS ? label.indexOf(".") : -1;
     const light = (on) => () => place.edges.forEach((edge) => edge.classList.toggle("lit", on));
     return svg(`${href ? "a" : "g"}.${tone}${id === chosen ? ".chosen" : ""}`,
       { href, transform: `translate(${x(place)} ${y(place)})`, onmouseenter: light(true), onmouseleave: light(false) },
       svg("title", label),
       svg("rect.box", { width: WIDE, height: HIGH, rx: 8 }),
       svg("circle", { cx: 14, cy: 15.5, r: 3.5 }),
-      svg("text", { x: 25, y: 20 }, cut(label, LETTERS)),
-      svg("text.soft", { x: 25, y: 35 }, cut(note, LETTERS + 4)));
+      svg("text", { x: 25, y: 20 }, cut(label.slice(dot + 1), LETTERS)),
+      svg("text.soft", { x: 25, y: 35 }, cut(dot < 0 ? note : `${label.slice(0, dot)} · ${note}`, LETTERS + 6)));
   });
   const [w, high] = [(width - 1) * ACROSS + WIDE + 2 * EDGE, (height - 1) * DOWN + HIGH + 2 * EDGE];
   // It shrinks a little to fit, and scrolls rather than shrink more.

@@ -10,7 +10,7 @@ function troubles() {
   const shared = new Map();
   for (const table of standing.tables.filter((each) => URGENCY[toneOf(each.state)] < URGENCY.ok).sort(byUrgency("state"))) {
     const fault = faults.get(table.name);
-    const why = table.error ? withoutName(table.name, table.error) : table.state;
+    const why = table.error ? withoutName(table.name, table.error) : table.notes[0] ?? table.state;
     let item = (!fault && table.error && items.find((each) => each.fault?.kind === "source" && each.fault.name === table.source)) || shared.get(why);
     if (!item) {
       item = { tone: toneOf(table.state), label: fault && fault.kind !== "table" ? fault.kind : table.state, why, fault, tables: [] };
@@ -65,7 +65,7 @@ function summary(live, recent) {
 /** Every table as one cell, where there are too many to read down a list. */
 function healthMap(live) {
   const groups = Map.groupBy(live, (table) => table.source || "models");
-  return card("Health", legend([{ label: "ok", tone: "ok" }, { label: "stale", tone: "warn" }, { label: "failed", tone: "bad" }]),
+  return card("Health", legend([{ label: "ok", tone: "ok" }, { label: "stale or behind", tone: "warn" }, { label: "failed", tone: "bad" }]),
     h("div.body.map", [...groups].map(([name, tables]) => [
       h("span", name, h("span.soft", ` ${commas(tables.length)}`)),
       h("div", tables.map((table) => h(`a.${toneOf(table.state)}`,
@@ -96,7 +96,7 @@ function tablesCard(recent) {
       ["Recent runs", (table) => runStrip(table, recent)],
       ["Rows", (table) => commas(table.rows), "figure"],
       ["Lag", (table) => (table.lag === null ? "–" : roughly(table.lag)), "figure"],
-      ["Freshness", freshnessCell, "tight"],
+      ["Freshness", freshnessCell, "tight.apart"],
     ], searched(counts.get(state) ?? [...counts.values()].flat()), view.search ? "No table has that in its name." : "No tables yet."));
 }
 

@@ -72,6 +72,7 @@ const tablePage = {
           table.target !== name && `, stored as ${table.target}`,
           table.owners.length > 0 && ` · owned by ${table.owners.join(", ")}`)),
       table.error && h("p.banner.bad", withoutName(name, table.error)),
+      table.notes.map((note) => h("p.banner.warn", note)),
       h("section.card.tiles",
         tile("Rows", commas(table.rows)),
         tile("Lag", table.lag === null ? "–" : roughly(table.lag)),
@@ -128,7 +129,7 @@ const graphPage = {
     const wanted = view.focus.trim().toLowerCase();
     const found = wanted ? nodes.filter((node) => node.href && node.id.toLowerCase().includes(wanted)).slice(0, 40) : [];
     const near = new Set(found.flatMap((node) => related(nodes, node.id)));
-    const tones = [{ label: "ok", tone: "ok" }, { label: "stale", tone: "warn" }, { label: "failed", tone: "bad" }];
+    const tones = [{ label: "ok", tone: "ok" }, { label: "stale or behind", tone: "warn" }, { label: "failed", tone: "bad" }];
     return [
       h("h1", "Graph"),
       card("What is built from what", [legend(tones), searchBox("Focus on a table", "focus")],
