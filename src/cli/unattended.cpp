@@ -13,7 +13,7 @@ Journal journal_for(const Invocation& call, const Project& project) {
             call.console.log_run(run.record, false);
             Alerter(call.control)
                 .update(project, dashboard_url(project.serve, project.serve.port),
-                        [&](Faults& faults) { return judge_run(faults, project, run, now()); });
+                        [&](Faults& faults) { return faults.after_run(project, run, now()); });
             send_lineage(project, run.record, call.control);
           }};
 }

@@ -83,7 +83,7 @@ Schedule read_schedule(const Value& item) {
 }
 
 std::string read_address(const Value& value) {
-  const std::string address(trimmed(value.text()));
+  std::string address(trimmed(value.text()));
   if (!is_visible_ascii(address) || address.find_first_of("<>(),;:\\\"[]") != std::string::npos ||
       std::ranges::count(address, '@') != 1 || address.starts_with('@') || address.ends_with('@')) {
     throw value.error("an email address must be a bare NAME@DOMAIN",

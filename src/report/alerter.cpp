@@ -181,15 +181,6 @@ std::vector<Finding> Alerter::try_out(const Project& project) {
   return findings;
 }
 
-std::vector<Alert> judge_run(Faults& faults, const Project& project, const EndedRun& ended,
-                             Instant at) {
-  std::vector<Alert> alerts = faults.after_run(project, ended);
-  if (ended.statuses) {
-    std::ranges::move(faults.at_time(*ended.statuses, at), std::back_inserter(alerts));
-  }
-  return alerts;
-}
-
 AlertStanding alert_standing(const Project& project) {
   const Ledger ledger = Ledger::from(read_local(local_path(project.file, "alerts")));
   AlertStanding standing;

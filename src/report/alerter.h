@@ -30,10 +30,6 @@ class Alerter {
   std::string unsaved_;  ///< What the local file would hold, if it could be written.
 };
 
-/// What a run calls for: its own faults, and those of the tables' ages at `at`.
-std::vector<Alert> judge_run(Faults& faults, const Project& project, const EndedRun& ended,
-                             Instant at);
-
 /// What the local file says now.
 struct AlertStanding {
   std::vector<Alert> open;

@@ -240,7 +240,7 @@ void judge_logs(Update& changes, const Project& project, const RunRecord& run,
 
 }  // namespace
 
-std::vector<Alert> Faults::after_run(const Project& project, const EndedRun& ended) {
+std::vector<Alert> Faults::after_run(const Project& project, const EndedRun& ended, Instant at) {
   const RunRecord& run = ended.record;
   if (run.interrupted || run.command == "rollback") {
     return {};
@@ -255,6 +255,9 @@ std::vector<Alert> Faults::after_run(const Project& project, const EndedRun& end
     tell_of_events(changes, told, table, owners);
   }
   judge_logs(changes, project, run, owners);
+  if (ended.statuses) {
+    std::ranges::move(at_time(*ended.statuses, at), std::back_inserter(changes.alerts));
+  }
   return changes.alerts;
 }
 
@@ -283,9 +286,9 @@ std::vector<Alert> Faults::at_time(const std::vector<TableStatus>& tables, Insta
   return changes.alerts;
 }
 
-std::vector<Alert> Faults::after_reload(const Error* error, Instant at) {
+std::vector<Alert> Faults::after_reload(const std::optional<Error>& error, Instant at) {
   Update changes(*this, at, 0);
-  if (error != nullptr) {
+  if (error) {
     changes.raise("reload", {"project", "project file", Alert::State::Firing,
                              "The new project file was refused", error->text(),
                              "serve goes on with the old one. Mend the file and reload again."});

@@ -16,57 +16,67 @@ constexpr std::chrono::minutes retry_after{1};
 Watch::Watch(Service& service)
     : service_(service),
       alerter_(service.control, true),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      alerts_([this](const std::stop_token& stop) { send_alerts(stop); }),
+      lineage_([this](const std::stop_token& stop) { send_lineage_events(stop); }) {}
 
 void Watch::after_run(const EndedRun& run) {
-  post([this, run](const Project& project) {
-    const Instant at = service_time();
-    alert(project, [&](Faults& faults) { return judge_run(faults, project, run, at); });
-    if (run.statuses) {
-      tables_ = *run.statuses;
-      plan_next_look(at);
-    }
-    send_lineage(project, run.record, service_.control);
-  });
+  constexpr std::size_t most_waiting = 100;
+  news_.put(run);
+  if (service_.project.get()->openlineage && !for_lineage_.put(run.record, most_waiting)) {
+    service_.control.log("OpenLineage events of this run were not sent: too many are waiting");
+  }
 }
 
-void Watch::after_reload(const std::optional<Error>& refusal) {
-  post([this, refusal](const Project& project) {
-    alert(project, [&](Faults& faults) {
-      return faults.after_reload(refusal ? &*refusal : nullptr, now());
-    });
-    next_look_ = Instant::min();
-  });
-}
-
-void Watch::post(Task task) {
-  const std::scoped_lock lock(mutex_);
-  tasks_.push_back(std::move(task));
-  posted_.notify_one();
-}
-
-void Watch::run(const std::stop_token& stop) {
+void Watch::send_alerts(const std::stop_token& stop) {
   for (bool last = false; !last;) {
-    std::unique_lock lock(mutex_);
-    posted_.wait_for(lock, stop, std::chrono::milliseconds(250), [&] { return !tasks_.empty(); });
     last = stop.stop_requested();
-    const std::deque<Task> tasks = std::exchange(tasks_, {});
-    lock.unlock();
+    const std::deque<News> news = news_.take(stop, std::chrono::milliseconds(250));
     const std::shared_ptr<const Project> project = service_.project.get();
     if (const std::optional<Error> failure = failure_of([&] {
-          for (const Task& task : tasks) {
-            task(*project);
-          }
           const Instant at = service_time();
+          if (!news.empty() || (!last && at >= next_try_)) {
+            take_in(*project, news);
+          }
           if (!last && project->alerts.any() && at > next_look_) {
             look_at_ages(*project, at);
-          } else if (!last && at >= next_try_) {
-            alert(*project, [](Faults&) { return std::vector<Alert>(); });
           }
         })) {
       service_.control.log("alerts: " + failure->text());
     }
   }
+}
+
+void Watch::send_lineage_events(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    for (const RunRecord& run : for_lineage_.take(stop, std::chrono::hours(1))) {
+      send_lineage(*service_.project.get(), run, service_.control);
+    }
+  }
+}
+
+/// All that has piled up is one attempt to send, however long each attempt takes.
+void Watch::take_in(const Project& project, const std::deque<News>& all) {
+  const Instant at = service_time();
+  alert(project, [&](Faults& faults) {
+    std::vector<Alert> alerts;
+    for (const News& news : all) {
+      const auto* run = std::get_if<EndedRun>(&news);
+      if (run == nullptr) {
+        std::ranges::move(faults.after_reload(std::get<1>(news), now()),
+                          std::back_inserter(alerts));
+        next_look_ = Instant::min();
+        continue;
+      }
+      // Ages are judged as of the run, since a table may have been refreshed after it.
+      const Instant then = at - std::max(now() - run->record.ended_at(), {});
+      std::ranges::move(faults.after_run(project, *run, then), std::back_inserter(alerts));
+      if (run->statuses) {
+        tables_ = *run->statuses;
+        plan_next_look(then);
+      }
+    }
+    return alerts;
+  });
 }
 
 /// The warehouse is read only when a table is about to turn stale, as another run may have

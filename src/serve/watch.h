@@ -1,31 +1,31 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <functional>
-#include <mutex>
 #include <thread>
+#include <variant>
 
 #include "report/alerter.h"
+#include "serve/inbox.h"
 #include "serve/service.h"
 
 namespace martsync {
 
 /// The thread that sends alerts, so that a slow mail server holds up no run, and a run that hangs
-/// keeps no table from being reported stale. It only reads the warehouse.
+/// keeps no table from being reported stale. Lineage events have a thread of their own, so that
+/// they hold up no alert. Both only read the warehouse.
 class Watch {
  public:
   explicit Watch(Service& service);
 
   /// From any thread. They return at once.
   void after_run(const EndedRun& run);
-  void after_reload(const std::optional<Error>& refusal);
+  void after_reload(const std::optional<Error>& refusal) { news_.put(refusal); }
 
  private:
-  using Task = std::function<void(const Project&)>;
+  using News = std::variant<EndedRun, std::optional<Error>>;
 
-  void post(Task task);
-  void run(const std::stop_token& stop);
+  void send_alerts(const std::stop_token& stop);
+  void send_lineage_events(const std::stop_token& stop);
+  void take_in(const Project& project, const std::deque<News>& all);
   void look_at_ages(const Project& project, Instant at);
   void alert(const Project& project, const std::function<std::vector<Alert>(Faults&)>& judge);
   void plan_next_look(Instant at);
@@ -36,10 +36,10 @@ class Watch {
   Instant next_look_ = Instant::min();
   Instant next_try_ = Instant::max();  ///< Of alerts that are unsent.
 
-  std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::deque<Task> tasks_;
-  std::jthread thread_;
+  Inbox<News> news_;
+  Inbox<RunRecord> for_lineage_;
+  std::jthread alerts_;
+  std::jthread lineage_;
 };
 
 }  // namespace martsync

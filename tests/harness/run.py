@@ -72,7 +72,7 @@ class Result:
 def _environment(folder, extra):
     """Leaves out the user's own settings, so that a run reaches only what its test set up."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PG", "MARTSYNC_"))}
-    return {**kept, "HOME": str(folder), **extra}
+    return {**kept, "HOME": str(folder), "no_proxy": "127.0.0.1", **extra}
 
 
 class Run:

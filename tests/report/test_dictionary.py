@@ -6,6 +6,8 @@ from uuid import UUID
 import pytest
 
 from tests.harness.postgres_database import PASSWORD
+from tests.harness.serve import LISTEN, Serve
+from tests.harness.waiting import wait_until
 
 pytestmark = [pytest.mark.sources("postgres"), pytest.mark.warehouses("duckdb")]
 
@@ -179,3 +181,11 @@ def test_openlineage_gets_a_start_and_an_end_for_each_table_that_a_run_wrote(
     assert "refused to delete" in failure["run"]["facets"]["errorMessage"]["message"]
     webhook.status = 500
     assert "OpenLineage" in project.sync("--allow-deletes").stderr
+
+    webhook.status = 200
+    webhook.posts.clear()
+    source.sql("insert into orders values (1, 1, 5)")
+    project.settings |= {"serve": LISTEN, "schedules": [{"every": "1h"}]}
+    project.configure(TABLES)
+    with Serve(project):
+        wait_until(lambda: len(webhook.posts) == 4, "serve sends the events of two tables")

@@ -226,6 +226,24 @@ TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
   expect_refusal("sources: {till: {push: true}}", refusal);
 }
 
+TEST_F(ProjectFile, SettingsForRunningUnattendedAreChecked) {
+  const std::string top = shop;
+  const auto mail = [&](const std::string& smtp, const std::string& to) {
+    return top + "alerts: {email: {smtp: '" + smtp + "', from: a@b.c, to: \"" + to + "\"}}";
+  };
+  expect_refusal(top + "schedules: [{every: 1h, cron: '@daily'}]", "either every or cron");
+  expect_refusal(top + "schedules: [{every: 0s}]", "1s or more");
+  expect_refusal(top + "schedules: [{cron: '0 0 31 2 *'}]", "never comes");
+  expect_refusal(top + "schedules: [{cron: '@daily', timezone: Europe/Berln}]", "timezone");
+  expect_refusal(top + "schedules: [{every: 1h, full: true, verify: true}]", "not both");
+  expect_refusal(top + "schedules: [{every: 1h}, {every: 1h}]", "repeats");
+  expect_refusal(top + "serve: {listen: 8484}", "HOST:PORT");
+  expect_refusal(top + "alerts: {webhook: 'file:///tmp/x'}", "http://");
+  expect_refusal(top + "alerts: {max_log: 10}", "a size with its unit");
+  expect_refusal(mail("smtps://etl:secret", "a@b.c"), "smtp must be");
+  expect_refusal(mail("smtps://mail", "a@b.c\\r\\nBcc: d"), "bare NAME@DOMAIN");
+}
+
 TEST_F(ProjectFile, SettingsForFilesAreCheckedAndAreForFilesOnly) {
   const auto with_sales = [](const std::string& setting) {
     return "sources: {exports: exports/}\ntables:\n  exports.sales: " + setting;
