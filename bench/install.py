@@ -48,7 +48,7 @@ def install_maven_packages(folder: Path, packages: Sequence[str], program: Path)
             "<project><modelVersion>4.0.0</modelVersion><groupId>bench</groupId><artifactId>peer"
             f"</artifactId><version>1</version><dependencies>{wanted}</dependencies></project>"
         )
-        _run(folder, "mvn", "-qB", "dependency:copy-dependencies", "-DoutputDirectory=lib")
+        _run(folder, "mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib")
         _run(folder, "javac", "-cp", "lib/*", "-d", ".", str(program))
 
     _install_once(folder, packages, install)

@@ -54,14 +54,14 @@ def _write_postgres(
             connection.execute(f"{_TABLE}; {_FILL.format(rows=rows)}")
             tool.attach(server.url(), changes, server.directory)
             script = server.directory / "one_row.sql"
-            script.write_text(f"\\set id random(1, {rows})\n{_ONE_ROW.format(':id')}")
+            script.write_text(f"\\set id random(1, {rows})\n{_ONE_ROW.format(':id')};\n")
             pgbench = [str(server.bin_dir / "pgbench"), "--no-vacuum", "-Mprepared"]
             pgbench += [f"-t{commits}", f"-f{script}", server.url()]
             _time(
                 referee,
                 "postgres-one-row",
                 changes,
-                lambda: subprocess.run(pgbench, check=True, capture_output=True),
+                lambda: subprocess.run(pgbench, check=True, stdout=subprocess.DEVNULL),
             )
             _time(referee, "postgres-all-rows", changes, lambda: connection.execute(_ALL_ROWS))
 

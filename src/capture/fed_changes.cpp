@@ -153,7 +153,7 @@ void FedChanges::spill() {
 }
 
 void FedChanges::stage_held(bool stamped) {
-  held_.fold();
+  held_.fold(!context_.warehouse.abilities().columnar);
   // Two rows with one key would be folded into one here. A comparison names them.
   if (!key_.empty() && !plan_.shape.key_enforced && (stamped || held_.has_overwritten())) {
     compare("the source does not keep its key unique");

@@ -1,5 +1,7 @@
 #include "capture/held_changes.h"
 
+#include <endian.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -51,57 +53,98 @@ class SeenKeys {
   std::vector<Entry> entries_;
 };
 
+/// The first 64 bits of a value, in its order.
+std::uint64_t leading_bits(const Vector& vector, const Type& type, std::size_t row) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  if (vector.is_null(row) || type.depth > 0 || type.is(Kind::Boolean)) {
+    return 0;
+  }
+  if (const std::size_t width = type.width(); width > 0) {
+    const Int128 value = vector.decimal(row, width);
+    return static_cast<std::uint64_t>(type.is(Kind::Uuid) ? value >> 64 : value) ^ sign;
+  }
+  std::uint64_t bits = 0;
+  const std::string_view bytes = vector.bytes(row);
+  std::memcpy(&bits, bytes.data(), std::min(bytes.size(), sizeof bits));
+  return be64toh(bits);
+}
+
 }  // namespace
 
 class HeldChanges::Reader final : public Rows {
  public:
-  Reader(std::span<const Piece> pieces, bool gone, std::vector<std::size_t> places,
-         std::int32_t stamp)
-      : pieces_(pieces), gone_(gone), places_(std::move(places)), stamp_(stamp) {}
-
-  bool next(Batch& batch) override {
-    for (; !pieces_.empty(); pieces_ = pieces_.subspan(1)) {
-      const Piece& piece = pieces_.front();
-      const std::vector<std::uint32_t>& rows = gone_ ? piece.last_gone : piece.last_present;
-      if (batch.size() + rows.size() > Batch::capacity || (batch.size() > 0 && is_heavy(piece))) {
-        break;
-      }
-      if (!rows.empty()) {
-        append(batch, piece.rows, rows);
+  Reader(const std::vector<Piece>& pieces, std::span<const Place> rows, const Columns& columns,
+         const std::vector<std::size_t>& places, std::int32_t stamp)
+      : rows_(rows), stamp_(stamp) {
+    for (const std::size_t place : places) {
+      Field& field = fields_.emplace_back(Field{columns[fields_.size()].carried()});
+      for (const Piece& piece : place == stamp_place ? std::span<const Piece>() : pieces) {
+        field.vectors.push_back(piece.rows.column(place));
       }
     }
-    return batch.size() > 0;
+  }
+
+  bool next(Batch& batch) override {
+    const std::span<const Place> rows = rows_.first(std::min(rows_.size(), Batch::capacity));
+    rows_ = rows_.subspan(rows.size());
+    for (std::size_t index = 0; index < fields_.size(); ++index) {
+      Vector vector = batch.column(index);
+      copy(fields_[index], rows, vector);
+    }
+    batch.set_size(rows.size());
+    return !rows.empty();
   }
 
  private:
-  void append(Batch& batch, const Batch& from, const std::vector<std::uint32_t>& rows) const {
-    duckdb_selection_vector selection = duckdb_create_selection_vector(rows.size());
-    std::ranges::copy(rows, duckdb_selection_vector_get_data_ptr(selection));
-    const std::size_t start = batch.size();
-    for (std::size_t index = 0; index < places_.size(); ++index) {
-      Vector vector = batch.column(index);
-      if (places_[index] != stamp_place) {
-        duckdb_vector_copy_sel(from.column(places_[index]).handle(), vector.handle(), selection,
-                               rows.size(), 0, start);
-        continue;
+  struct Field {
+    Type type;
+    std::vector<Vector> vectors{};  ///< One for each piece; none for the stamp.
+  };
+
+  void copy(const Field& field, std::span<const Place> rows, Vector& into) const {
+    const auto each = [&](const auto& take) {
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        const Vector& from = field.vectors[rows[row].piece];
+        if (from.is_null(rows[row].row)) {
+          into.set_null(row);
+        } else {
+          take(from, rows[row].row, row);
+        }
       }
-      for (std::size_t row = start; row < start + rows.size(); ++row) {
-        vector.set(row, stamp_);
+    };
+    const auto each_as = [&]<typename T>(T) {
+      each([&](const Vector& from, std::size_t at, std::size_t row) {
+        into.set(row, from.get<T>(at));
+      });
+    };
+    if (field.vectors.empty()) {
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        into.set(row, stamp_);
       }
+    } else if (field.type.depth > 0) {
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        duckdb_selection_vector one = duckdb_create_selection_vector(1);
+        *duckdb_selection_vector_get_data_ptr(one) = rows[row].row;
+        duckdb_vector_copy_sel(field.vectors[rows[row].piece].handle(), into.handle(), one, 1, 0,
+                               row);
+        duckdb_destroy_selection_vector(one);
+      }
+    } else if (field.type.width() == sizeof(std::int8_t)) {
+      each_as(std::int8_t{});
+    } else if (field.type.width() == sizeof(std::int16_t)) {
+      each_as(std::int16_t{});
+    } else if (field.type.width() == sizeof(std::int32_t)) {
+      each_as(std::int32_t{});
+    } else if (field.type.width() == sizeof(std::int64_t)) {
+      each_as(std::int64_t{});
+    } else {
+      each_as(Int128{});  // A long text goes on pointing into its piece.
     }
-    duckdb_destroy_selection_vector(selection);
-    batch.set_size(start + rows.size());
   }
 
-  /// One that ended early may have done so for its long values.
-  [[nodiscard]] bool is_heavy(const Piece& piece) const {
-    return !gone_ && piece.rows.size() < Batch::capacity;
-  }
-
-  std::span<const Piece> pieces_;
-  bool gone_;
-  std::vector<std::size_t> places_;
+  std::span<const Place> rows_;
   std::int32_t stamp_;
+  std::vector<Field> fields_;
 };
 
 std::int64_t HeldChanges::add(Batch rows, std::vector<bool> gone) {
@@ -114,24 +157,30 @@ std::int64_t HeldChanges::add(Batch rows, std::vector<bool> gone) {
   return bytes;
 }
 
-void HeldChanges::clear() { pieces_.clear(); }
+void HeldChanges::clear() {
+  pieces_.clear();
+  present_ = {};
+  gone_ = {};
+}
 
-void HeldChanges::fold() {
+void HeldChanges::fold(bool ordered) {
   constexpr std::uint64_t other_seed = 0x9e3779b97f4a7c15;
   std::size_t rows = 0;
   for (const Piece& piece : pieces_) {
     rows += piece.rows.size();
   }
   SeenKeys keys(key_.empty() ? 0 : rows);
-  present_ = gone_ = 0;
+  present_.clear();
+  gone_.clear();
   has_overwritten_ = false;
-  for (auto piece = pieces_.rbegin(); piece != pieces_.rend(); ++piece) {
-    const std::vector<std::uint64_t> lower = hash_columns(piece->rows, key_);
-    const std::vector<std::uint64_t> upper = hash_columns(piece->rows, key_, other_seed);
-    piece->last_present.clear();
-    piece->last_gone.clear();
-    for (auto row = static_cast<std::uint32_t>(piece->rows.size()); row-- > 0;) {
-      const bool gone = piece->gone[row];
+  for (auto number = static_cast<std::uint32_t>(pieces_.size()); number-- > 0;) {
+    const Piece& piece = pieces_[number];
+    const std::vector<std::uint64_t> lower = hash_columns(piece.rows, key_);
+    const std::vector<std::uint64_t> upper = hash_columns(piece.rows, key_, other_seed);
+    const Vector leading = piece.rows.column(key_.empty() ? 0 : key_.front());
+    const Type type = leading.type();
+    for (auto row = static_cast<std::uint32_t>(piece.rows.size()); row-- > 0;) {
+      const bool gone = piece.gone[row];
       if (!key_.empty()) {
         SeenKeys::Entry& entry = keys.find(lower[row], upper[row]);
         has_overwritten_ |= std::exchange(entry.present, !gone) && !gone;
@@ -139,19 +188,23 @@ void HeldChanges::fold() {
           continue;
         }
       }
-      (gone ? piece->last_gone : piece->last_present).push_back(row);
+      (gone ? gone_ : present_)
+          .push_back({ordered ? leading_bits(leading, type, row) : 0, number, row});
     }
-    std::ranges::reverse(piece->last_present);
-    std::ranges::reverse(piece->last_gone);
-    present_ += std::ssize(piece->last_present);
-    gone_ += std::ssize(piece->last_gone);
+  }
+  for (std::vector<Place>* places : {&present_, &gone_}) {
+    std::ranges::reverse(*places);
+    if (ordered && !key_.empty()) {
+      std::ranges::sort(*places, {}, &Place::order);
+    }
   }
 }
 
 Scan HeldChanges::scan(bool gone, const Columns& columns, const std::vector<std::size_t>& places,
                        std::int32_t stamp) const {
-  return {columns, {[this, gone, places, stamp] {
-            return std::make_unique<Reader>(pieces_, gone, places, stamp);
+  return {columns, {[this, gone, columns, places, stamp] {
+            return std::make_unique<Reader>(pieces_, gone ? gone_ : present_, columns, places,
+                                            stamp);
           }}};
 }
 

@@ -20,9 +20,10 @@ class HeldChanges {
   std::int64_t add(Batch rows, std::vector<bool> gone);
   void clear();
 
-  /// Comes before the questions below, and after the last `add`.
-  void fold();
-  [[nodiscard]] std::int64_t count(bool gone) const { return gone ? gone_ : present_; }
+  /// Comes before the questions below, and after the last `add`. Rows that are `ordered` come
+  /// roughly by key, so that an engine which looks each up meets its pages one after another.
+  void fold(bool ordered);
+  [[nodiscard]] std::int64_t count(bool gone) const { return std::ssize(gone ? gone_ : present_); }
   /// A row came for a key that had one, and had not gone.
   [[nodiscard]] bool has_overwritten() const { return has_overwritten_; }
   /// The rows that are present or gone, with the columns at `places`; the one at `stamp_place`
@@ -34,15 +35,18 @@ class HeldChanges {
   struct Piece {
     Batch rows;
     std::vector<bool> gone;
-    std::vector<std::uint32_t> last_present{};
-    std::vector<std::uint32_t> last_gone{};
+  };
+  struct Place {
+    std::uint64_t order;
+    std::uint32_t piece;
+    std::uint32_t row;
   };
   class Reader;
 
   std::vector<std::size_t> key_;
   std::vector<Piece> pieces_;
-  std::int64_t present_ = 0;
-  std::int64_t gone_ = 0;
+  std::vector<Place> present_;
+  std::vector<Place> gone_;
   bool has_overwritten_ = false;
 };
 
