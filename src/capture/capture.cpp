@@ -166,7 +166,8 @@ std::string Capture::by_cursor() {
 
 std::string Capture::by_feed() {
   FedChanges& fed = *feeding_->changes;
-  const std::optional<Stage> present = fed.find_changes(load_, *differ_);
+  const std::optional<Stage> present =
+      fed.find_changes(load_, *differ_, feeding_->in_haste && plan_.filter().empty());
   if (!present) {
     return fed.why_compared();
   }

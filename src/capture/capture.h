@@ -25,6 +25,7 @@ struct Feeding {
   /// others have done to the copy; the other, rows that a filter or a mask now takes otherwise.
   bool counts_copy = true;
   bool looks_again = true;
+  bool in_haste = false;  ///< It is one batch of several.
 };
 
 /// Finds one table's changes. Each cheap way proves its result by counts or hashes, and where it

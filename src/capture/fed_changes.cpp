@@ -74,6 +74,10 @@ FeedRead FedChanges::request(std::string position) {
 }
 
 void FedChanges::add(Batch rows, std::vector<bool> gone) {
+  add_exact(std::move(rows), std::move(gone), {});
+}
+
+void FedChanges::add_exact(Batch rows, std::vector<bool> gone, std::vector<bool> fresh) {
   if (std::ranges::any_of(key_, [](const CopiedColumn& column) {
         return column.mask && !column.mask->applies.empty();
       })) {
@@ -83,7 +87,7 @@ void FedChanges::add(Batch rows, std::vector<bool> gone) {
   }
   if (!closed() && rows.size() > 0) {
     told_ = holds_any_ = true;
-    on_held_(held_.add(std::move(rows), std::move(gone)));
+    on_held_(held_.add(std::move(rows), std::move(gone), std::move(fresh)));
   }
 }
 
@@ -153,7 +157,7 @@ void FedChanges::spill() {
 }
 
 void FedChanges::stage_held(bool stamped) {
-  held_.fold(!context_.warehouse.abilities().columnar);
+  held_.fold(!context_.warehouse.abilities().columnar, false);
   // Two rows with one key would be folded into one here. A comparison names them.
   if (!key_.empty() && !plan_.shape.key_enforced && (stamped || held_.has_overwritten())) {
     compare("the source does not keep its key unique");
@@ -161,28 +165,30 @@ void FedChanges::stage_held(bool stamped) {
   }
   spills_ += stamped ? 1 : 0;
   context_.warehouse.expect(plan_.copy.columns(), held_.count(false));
-  stage(false, stamped && !key_.empty(), present_);
-  stage(true, stamped && !key_.empty(), gone_);
+  const Column stamp{spill_column, {Kind::Int32}};
+  stage(false, stamped && !key_.empty() ? &stamp : nullptr, present_);
+  stage(true, stamped && !key_.empty() ? &stamp : nullptr, gone_);
   held_.clear();
   holds_any_ = false;
 }
 
-void FedChanges::stage(bool gone, bool stamped, std::optional<Stage>& into) {
+void FedChanges::stage(bool gone, const Column* extra, std::optional<Stage>& into) {
   if (held_.count(gone) == 0) {
     return;
   }
   std::vector<CopiedColumn> columns = gone && !key_.empty() ? key_ : plan_.shape.columns;
-  const Column stamp{spill_column, {Kind::Int32}};
-  if (stamped) {
-    columns.push_back({stamp, stamp});
+  if (extra != nullptr) {
+    columns.push_back({*extra, *extra});
   }
   const Scan scan = context_.masker.scan(columns, [&](const Columns& wanted) {
     std::vector<std::size_t> places;
     places.reserve(wanted.size());
     for (const Column& column : wanted) {
-      places.push_back(column == stamp ? HeldChanges::stamp_place
-                                       : static_cast<std::size_t>(
-                                             std::ranges::find(inputs_, column) - inputs_.begin()));
+      const auto input = std::ranges::find(inputs_, column);
+      const std::size_t own =
+          column.name == spill_column ? HeldChanges::stamp_place : HeldChanges::action_place;
+      places.push_back(input == inputs_.end() ? own
+                                              : static_cast<std::size_t>(input - inputs_.begin()));
     }
     return held_.scan(gone, wanted, places, spills_);
   });
@@ -228,9 +234,52 @@ void FedChanges::drop_superseded() {
   session->analyze(present.table);
 }
 
-std::optional<Stage> FedChanges::find_changes(TableLoad& load, Differ& differ) {
+/// A history, a lake and hooks must see only the rows that really differ. To apply the changes
+/// still counts the rows that they meet, so a copy that is not as the feed thinks fails.
+bool FedChanges::can_take_its_word() const {
+  const TableSettings& settings = plan_.request.settings;
+  return holds_any_ && !closed() && spills_ == 0 && held_.is_exact() && !key_.empty() &&
+         plan_.shape.key_enforced && plan_.copy.deletes == Deletes::Hard && !plan_.history &&
+         !settings.lake && settings.before.empty() && settings.after.empty() &&
+         std::ranges::all_of(plan_.copy.fields, [&](const Target::Field& field) {
+           return field.stored_type == context_.dialect.type(field.staged);
+         });
+}
+
+ChangeSet FedChanges::take_its_word(Differ& differ) {
+  held_.fold(!context_.warehouse.abilities().columnar, true);
+  context_.warehouse.expect(plan_.copy.columns(), held_.count(false));
+  const Column action{action_column, {Kind::Text}};
+  std::optional<Stage> upserts;
+  std::optional<Stage> gone;
+  stage(false, &action, upserts);
+  stage(true, nullptr, gone);
+  ChangeSet changes = differ.nothing();
+  if (upserts) {
+    changes.upserts = upserts->table;
+    changes.inserted = held_.count_new();
+    changes.updated = upserts->rows - changes.inserted;
+  }
+  if (gone) {
+    changes.gone = gone->table;
+    changes.deleted = gone->rows;
+  }
+  return changes;
+}
+
+std::optional<Stage> FedChanges::find_changes(TableLoad& load, Differ& differ, bool in_haste) {
   if (failure_) {
     throw Error(*failure_);
+  }
+  const auto count_source_rows = [&] {
+    // Where deletes are ignored, nothing tells how many rows the source has left.
+    load.source_rows =
+        plan_.before.value().source_rows + load.changes.inserted - load.changes.deleted;
+  };
+  if (in_haste && can_take_its_word()) {
+    attempt([&] { load.changes = take_its_word(differ); });
+    count_source_rows();
+    return closed() ? std::nullopt : std::optional(Stage{});
   }
   if (holds_any_) {
     attempt([&] { stage_held(spills_ > 0); });
@@ -257,9 +306,7 @@ std::optional<Stage> FedChanges::find_changes(TableLoad& load, Differ& differ) {
       differ.add_deletes_of_live(changes, *gone_, present);
     }
   }
-  load.history_changes = changes;
-  // Where deletes are ignored, nothing tells how many rows the source has left.
-  load.source_rows = plan_.before.value().source_rows + changes.inserted - changes.deleted;
+  count_source_rows();
   return present.value_or(Stage{});
 }
 

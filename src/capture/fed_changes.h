@@ -22,6 +22,7 @@ class FedChanges final : public ChangeSink {
   [[nodiscard]] FeedRead request(std::string position);
 
   void add(Batch rows, std::vector<bool> gone) override;
+  void add_exact(Batch rows, std::vector<bool> gone, std::vector<bool> fresh) override;
   void add_gone(const Scan& keys) override;
   void add_present(const Scan& rows) override;
   void compare(const std::string& why) override;
@@ -37,7 +38,8 @@ class FedChanges final : public ChangeSink {
 
   /// Fills in the changes of `load`, which they outlive, and gives the rows that are present.
   /// Where it returns nothing, `why_compared` says why. It may be called again after a failure.
-  std::optional<Stage> find_changes(TableLoad& load, Differ& differ);
+  /// `in_haste`, a row that was updated to what it was may count as changed.
+  std::optional<Stage> find_changes(TableLoad& load, Differ& differ, bool in_haste);
   [[nodiscard]] const std::string& why_compared() const { return why_compared_; }
   [[nodiscard]] bool heals() const { return heals_; }
 
@@ -45,8 +47,11 @@ class FedChanges final : public ChangeSink {
   void start_again();
 
  private:
+  [[nodiscard]] bool can_take_its_word() const;
+  ChangeSet take_its_word(Differ& differ);
   void stage_held(bool stamped);
-  void stage(bool gone, bool stamped, std::optional<Stage>& into);
+  /// `extra` is null, or the last column: the spill's number or the action.
+  void stage(bool gone, const Column* extra, std::optional<Stage>& into);
   void drop_superseded();
 
   LoadContext& context_;

@@ -32,8 +32,9 @@ class SeenKeys {
   struct Entry {
     std::uint64_t lower = 0;
     std::uint64_t upper = 0;
+    std::uint32_t last = 0;  ///< Where its last change is, among all that stand.
+    bool present = false;    ///< In the change of it that was met last.
     bool seen = false;
-    bool present = false;  ///< In the change of it that was met last.
   };
 
   explicit SeenKeys(std::size_t most) : entries_(std::bit_ceil(most + most / 2 + 1)) {}
@@ -77,8 +78,8 @@ class HeldChanges::Reader final : public Rows {
          const std::vector<std::size_t>& places, std::int32_t stamp)
       : rows_(rows), stamp_(stamp) {
     for (const std::size_t place : places) {
-      Field& field = fields_.emplace_back(Field{columns[fields_.size()].carried()});
-      for (const Piece& piece : place == stamp_place ? std::span<const Piece>() : pieces) {
+      Field& field = fields_.emplace_back(Field{columns[fields_.size()].carried(), place});
+      for (const Piece& piece : place >= action_place ? std::span<const Piece>() : pieces) {
         field.vectors.push_back(piece.rows.column(place));
       }
     }
@@ -98,7 +99,8 @@ class HeldChanges::Reader final : public Rows {
  private:
   struct Field {
     Type type;
-    std::vector<Vector> vectors{};  ///< One for each piece; none for the stamp.
+    std::size_t place;
+    std::vector<Vector> vectors{};  ///< One for each piece.
   };
 
   void copy(const Field& field, std::span<const Place> rows, Vector& into) const {
@@ -117,7 +119,11 @@ class HeldChanges::Reader final : public Rows {
         into.set(row, from.get<T>(at));
       });
     };
-    if (field.vectors.empty()) {
+    if (field.place == action_place) {
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        into.set_bytes(row, rows[row].is_new ? "i" : "u");
+      }
+    } else if (field.place == stamp_place) {
       for (std::size_t row = 0; row < rows.size(); ++row) {
         into.set(row, stamp_);
       }
@@ -147,13 +153,13 @@ class HeldChanges::Reader final : public Rows {
   std::vector<Field> fields_;
 };
 
-std::int64_t HeldChanges::add(Batch rows, std::vector<bool> gone) {
+std::int64_t HeldChanges::add(Batch rows, std::vector<bool> gone, std::vector<bool> fresh) {
   std::int64_t bytes = 0;
   for (const Vector& vector : rows.columns()) {
     bytes += std::int64_t{Batch::capacity} * cell_bytes +
              bytes_beyond_cells(vector, vector.type(), rows.size());
   }
-  pieces_.push_back({std::move(rows), std::move(gone)});
+  pieces_.push_back({std::move(rows), std::move(gone), std::move(fresh)});
   return bytes;
 }
 
@@ -163,13 +169,14 @@ void HeldChanges::clear() {
   gone_ = {};
 }
 
-void HeldChanges::fold(bool ordered) {
+void HeldChanges::fold(bool ordered, bool leaves_out_passing) {
   constexpr std::uint64_t other_seed = 0x9e3779b97f4a7c15;
   std::size_t rows = 0;
   for (const Piece& piece : pieces_) {
     rows += piece.rows.size();
   }
   SeenKeys keys(key_.empty() ? 0 : rows);
+  std::vector<Place> standing;
   present_.clear();
   gone_.clear();
   has_overwritten_ = false;
@@ -179,25 +186,38 @@ void HeldChanges::fold(bool ordered) {
     const std::vector<std::uint64_t> upper = hash_columns(piece.rows, key_, other_seed);
     const Vector leading = piece.rows.column(key_.empty() ? 0 : key_.front());
     const Type type = leading.type();
-    for (auto row = static_cast<std::uint32_t>(piece.rows.size()); row-- > 0;) {
-      const bool gone = piece.gone[row];
+    for (auto row = static_cast<std::uint16_t>(piece.rows.size()); row-- > 0;) {
+      const bool is_new = !piece.fresh.empty() && piece.fresh[row];
       if (!key_.empty()) {
         SeenKeys::Entry& entry = keys.find(lower[row], upper[row]);
-        has_overwritten_ |= std::exchange(entry.present, !gone) && !gone;
+        has_overwritten_ |= std::exchange(entry.present, !piece.gone[row]) && !piece.gone[row];
         if (std::exchange(entry.seen, true)) {
+          standing[entry.last].is_new = is_new;
           continue;
         }
+        entry.last = static_cast<std::uint32_t>(standing.size());
       }
-      (gone ? gone_ : present_)
-          .push_back({ordered ? leading_bits(leading, type, row) : 0, number, row});
+      standing.push_back({ordered ? leading_bits(leading, type, row) : 0, number, row, is_new});
     }
   }
-  for (std::vector<Place>* places : {&present_, &gone_}) {
-    std::ranges::reverse(*places);
-    if (ordered && !key_.empty()) {
-      std::ranges::sort(*places, {}, &Place::order);
-    }
+  std::ranges::reverse(standing);
+  if (ordered && !key_.empty()) {
+    std::ranges::sort(standing, {}, &Place::order);
   }
+  for (const Place& place : standing) {
+    (pieces_[place.piece].gone[place.row] ? gone_ : present_).push_back(place);
+  }
+  if (leaves_out_passing) {
+    std::erase_if(gone_, [](const Place& place) { return place.is_new; });
+  }
+}
+
+bool HeldChanges::is_exact() const {
+  return std::ranges::none_of(pieces_, [](const Piece& piece) { return piece.fresh.empty(); });
+}
+
+std::int64_t HeldChanges::count_new() const {
+  return std::ranges::count_if(present_, &Place::is_new);
 }
 
 Scan HeldChanges::scan(bool gone, const Columns& columns, const std::vector<std::size_t>& places,

@@ -36,6 +36,9 @@ class ChangeSink {
   /// `rows` has FeedRead::columns, and `gone` a flag for each row. Only the key of a row that is
   /// gone is read, but each of its other cells must be set, if only to NULL.
   virtual void add(Batch rows, std::vector<bool> gone) = 0;
+  /// The same, from a log that also knows which rows are new: no row had the key of each that is
+  /// `fresh` just before, and one had each other's. That can spare a look at the copy.
+  virtual void add_exact(Batch rows, std::vector<bool> gone, std::vector<bool> fresh) = 0;
   /// Each reads its scan at once. `keys` has FeedRead::key, and `rows` has FeedRead::columns.
   virtual void add_gone(const Scan& keys) = 0;
   virtual void add_present(const Scan& rows) = 0;

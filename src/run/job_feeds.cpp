@@ -74,6 +74,7 @@ void Jobs::read_feeds() {
       feeding.position = feeds.labelled(method, reads[index].position);
       feeding.counts_copy = !options_.following && is_first;
       feeding.looks_again = !options_.following && !is_behind_;
+      feeding.in_haste = options_.following || is_behind_ || !is_first;
       job.load->shows_time = is_behind_ ? job.load->plan.state.synced_at : std::nullopt;
       job.error = failure;
     }

@@ -141,6 +141,25 @@ def test_a_long_backlog_comes_in_batches_that_each_balance(project, shop, wareho
     project.assert_exact()
 
 
+@log_only
+def test_a_backlog_of_keys_that_come_and_go_needs_no_look_at_the_copy(project, shop):
+    create_orders(shop, 1000)
+    project.env["MARTSYNC_PART_BYTES"] = "150000"
+    project.sync()
+
+    for turn in range(1, 5):
+        add_orders(shop, range(turn * 10_000, turn * 10_000 + 1000))
+        shop.sql(f"""
+            delete from orders where id % 7 = {turn};
+            update orders set id = id + 5000 where id % 11 = {turn} and id % 10000 < 5000;
+            update orders set amount = amount + 1 where id % 3 = 0;
+            insert into orders values ({turn}, 'back', 0)""")
+
+    report = project.sync()["orders"]
+    assert (report.method, report.told("heal")) == ("log", [])
+    project.assert_exact()
+
+
 @on_a_server
 @log_only
 def test_batches_leave_the_warehouses_catalog_alone(project, shop, warehouse):

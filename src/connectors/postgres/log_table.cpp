@@ -125,7 +125,7 @@ void LogTable::take(char kind, const LoggedRelation& relation, wire::Reader mess
     add(shape, old_, true);
   }
   if (kind != 'D' && is_whole(shape, new_)) {
-    add(shape, new_, false);
+    add(shape, new_, false, kind == 'I' || key_goes);
   } else if (kind != 'D') {
     mark_stale(shape, new_);
   }
@@ -151,7 +151,7 @@ bool LogTable::is_whole(const Layout& layout, const Tuple& tuple) {
   });
 }
 
-void LogTable::add(const Layout& layout, const Tuple& tuple, bool gone) {
+void LogTable::add(const Layout& layout, const Tuple& tuple, bool gone, bool fresh) {
   const bool key_only = gone && !read_.key.empty();
   row_.clear();
   wire::put(row_, static_cast<std::uint16_t>(layout.fields.size()));
@@ -163,15 +163,16 @@ void LogTable::add(const Layout& layout, const Tuple& tuple, bool gone) {
       put_field(row_, cell.bytes, field.how);
     }
   }
-  add_row(gone);
+  add_row(gone, fresh);
 }
 
-void LogTable::add_row(bool gone) {
+void LogTable::add_row(bool gone, bool fresh) {
   if (!batch_) {
     decoder_.emplace(read_.columns, batch_.emplace(read_.columns));
   }
   decoder_.value().decode(row_, gone_.size());
   gone_.push_back(gone);
+  fresh_.push_back(fresh);
   batch_bytes_ += row_.size();
   if (gone_.size() == Batch::capacity || batch_bytes_ >= Batch::full_at_bytes) {
     flush();
@@ -182,7 +183,12 @@ void LogTable::flush() {
   if (std::optional<Batch> full = std::exchange(batch_, std::nullopt)) {
     batch_bytes_ = 0;
     full->set_size(gone_.size());
-    read_.sink->add(std::move(*full), std::exchange(gone_, {}));
+    if (needs_snapshot_) {
+      read_.sink->add(std::move(*full), std::exchange(gone_, {}));
+    } else {
+      read_.sink->add_exact(std::move(*full), std::exchange(gone_, {}), fresh_);
+    }
+    fresh_.clear();
   }
 }
 

@@ -65,8 +65,8 @@ class LogTable {
   const Layout& layout(const LoggedRelation& relation);
   void take_for_bag(char kind, const Layout& layout, bool has_old);
   static bool is_whole(const Layout& layout, const Tuple& tuple);
-  void add(const Layout& layout, const Tuple& tuple, bool gone);
-  void add_row(bool gone);
+  void add(const Layout& layout, const Tuple& tuple, bool gone, bool fresh = false);
+  void add_row(bool gone, bool fresh = false);
   void mark_stale(const Layout& layout, const Tuple& tuple);
   void read_stale();
   void flush();
@@ -85,6 +85,7 @@ class LogTable {
   std::optional<Batch> batch_;
   std::optional<Decoder> decoder_;
   std::vector<bool> gone_;
+  std::vector<bool> fresh_;
   std::size_t batch_bytes_ = 0;
   std::unordered_set<std::string> stale_;  ///< Each key's fields, as they are logged.
   std::size_t stale_bytes_ = 0;
