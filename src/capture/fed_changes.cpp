@@ -255,6 +255,9 @@ ChangeSet FedChanges::take_its_word(Differ& differ) {
   stage(false, &action, upserts);
   stage(true, nullptr, gone);
   ChangeSet changes = differ.nothing();
+  constexpr std::int64_t far_bigger = 8;
+  changes.by_key = plan_.definition().made_here &&
+                   (held_.count(false) + held_.count(true)) * far_bigger < changes.rows_before;
   if (upserts) {
     changes.upserts = upserts->table;
     changes.inserted = held_.count_new();

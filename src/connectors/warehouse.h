@@ -88,6 +88,9 @@ class Session {
 
   /// Runs one statement or several; returns how many rows the last one changed.
   virtual std::int64_t execute(const std::string& sql) = 0;
+  /// In the open transaction: one statement that joins staged rows, which are in the order of
+  /// their keys, to a far bigger table with an index on those.
+  virtual std::int64_t execute_by_key(const std::string& sql) { return execute(sql); }
   /// Runs a user's statements in the open transaction. One that would end it fails instead.
   virtual void execute_within(const std::string& sql) = 0;
 

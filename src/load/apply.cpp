@@ -32,6 +32,10 @@ void Applier::insert_and_update() {
   update();
 }
 
+std::int64_t Applier::execute(const std::string& statement) {
+  return changes_.by_key ? session_.execute_by_key(statement) : session_.execute(statement);
+}
+
 void Applier::remove() {
   if (changes_.deleted == 0) {
     return;
@@ -41,10 +45,10 @@ void Applier::remove() {
   const bool marks = target_.versioned || (target_.deletes == Deletes::Soft &&
                                            (!changes_.as_bag || target_.key.empty()));
   account("deleted", changes_.deleted,
-          session_.execute(marks ? dialect_.update(target_.table,
-                                                   quote_name(target_.marker()) + " = " + instant_,
-                                                   doomed.from, doomed.where)
-                                 : dialect_.delete_from(target_.table, doomed.from, doomed.where)));
+          execute(marks ? dialect_.update(target_.table,
+                                          quote_name(target_.marker()) + " = " + instant_,
+                                          doomed.from, doomed.where)
+                        : dialect_.delete_from(target_.table, doomed.from, doomed.where)));
 }
 
 void Applier::update() {
@@ -78,7 +82,7 @@ void Applier::update() {
     }
     statement = dialect_.update(target_.table, join(assignments), known.from, known.where);
   }
-  account("updated", rows, session_.execute(statement));
+  account("updated", rows, execute(statement));
 }
 
 void Applier::insert() {

@@ -29,6 +29,7 @@ class Applier {
   void refill(const TableName& saved);
 
  private:
+  std::int64_t execute(const std::string& statement);
   void update();
   void insert();
 

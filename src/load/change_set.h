@@ -37,6 +37,7 @@ struct ChangeSet {
   bool all_new = false;           ///< `upserts` has no action column: every row is to be inserted.
   std::optional<TableName> gone;  ///< Keys, or hashes and counts.
   bool as_bag = false;  ///< Rows were matched by their values, whether or not the table has a key.
+  bool by_key = false;  ///< As Session::execute_by_key asks.
 
   std::int64_t rows_before = 0;  ///< Live ones.
   std::int64_t inserted = 0;     ///< Revived rows included.

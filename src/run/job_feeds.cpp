@@ -53,7 +53,9 @@ void Jobs::read_feeds() {
     }
   }
   Feeds& feeds = *options_.feeds;
-  is_behind_ = false;
+  // The first batch of a backlog is small, so that the warehouse is soon at work too.
+  const std::int64_t enough_bytes =
+      std::exchange(is_behind_, false) ? part_bytes() : part_bytes() / 4;
   for (const auto& [method, jobs] : fed) {
     std::vector<FeedRead> reads;
     for (Job* job : jobs) {
@@ -63,7 +65,7 @@ void Jobs::read_feeds() {
     const std::optional<Error> failure = failure_of([&] {
       is_behind_ = !feeds.open(feed_method(jobs.front()->request).value())
                         ->read(*snapshot_, reads,
-                               may_stop_short && fed.size() == 1 ? part_bytes() : INT64_MAX);
+                               may_stop_short && fed.size() == 1 ? enough_bytes : INT64_MAX);
     });
     if (failure && (failure->spreads || failure->cause == Error::Cause::Cancelled)) {
       throw Error(*failure);

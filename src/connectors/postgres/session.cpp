@@ -77,6 +77,14 @@ std::int64_t PostgresSession::execute(const std::string& sql) {
   return std::strtoll(PQcmdTuples(connection_.execute(sql).get()), nullptr, 10);
 }
 
+std::int64_t PostgresSession::execute_by_key(const std::string& sql) {
+  // The planner takes each lookup for a random read, and would pass over the whole table instead.
+  const std::int64_t rows =
+      execute("set local enable_hashjoin = off; set local enable_mergejoin = off; " + sql);
+  execute("set local enable_hashjoin to default; set local enable_mergejoin to default");
+  return rows;
+}
+
 void PostgresSession::execute_within(const std::string& sql) {
   // PL/pgSQL's EXECUTE refuses transaction commands.
   execute("do " + dialect_.literal("begin execute " + dialect_.literal(sql) + "; end"));

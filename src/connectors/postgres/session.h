@@ -10,6 +10,7 @@ class PostgresSession final : public Session {
   PostgresSession(const ConnectionOptions& options, const Dialect& dialect);
 
   std::int64_t execute(const std::string& sql) override;
+  std::int64_t execute_by_key(const std::string& sql) override;
   void execute_within(const std::string& sql) override;
   TextTable fetch(const std::string& select) override { return connection_.fetch(select); }
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;
