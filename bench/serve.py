@@ -75,7 +75,16 @@ def fill(folder: Any, warehouse: Any, scale: float) -> None:
     folder.sync()
     a_day = RUNS_A_DAY[warehouse.engine]
     runs = round(365 * a_day * scale)
-    warehouse.sql(_PAST.format(step=86_400_000_000 // a_day, runs=runs, tables=TABLES))
+    past = _PAST.format(step=86_400_000_000 // a_day, runs=runs, tables=TABLES)
+    if warehouse.engine == "duckdb":
+        warehouse.sql(f"set enable_progress_bar = false; {past}")
+        return
+    # To build the indexes afterwards takes a fraction of the time.
+    indexes = dict(
+        warehouse.rows("select indexname, indexdef from pg_indexes where tablename = 'run_tables'")
+    )
+    drops = [f"drop index martsync.{name}" for name in indexes]
+    warehouse.sql(";".join(["set statement_timeout = 0", *drops, past, *indexes.values()]))
 
 
 def _median_seconds(work: Callable[[], object], rounds: int) -> float:
