@@ -4,7 +4,9 @@
 #include "connectors/duckdb/source.h"
 #include "connectors/duckdb/warehouse.h"
 #include "connectors/files/source.h"
+#include "connectors/mysql/log_feed.h"
 #include "connectors/mysql/source.h"
+#include "connectors/mysql/trigger_feed.h"
 #include "connectors/odbc/source.h"
 #include "connectors/postgres/log_feed.h"
 #include "connectors/postgres/source.h"
@@ -12,7 +14,9 @@
 #include "connectors/postgres/warehouse.h"
 #include "connectors/sqlite/source.h"
 #include "connectors/sqlite/trigger_feed.h"
+#include "connectors/sqlserver/log_feed.h"
 #include "connectors/sqlserver/source.h"
+#include "connectors/sqlserver/trigger_feed.h"
 #include "connectors/sqlserver/warehouse.h"
 
 namespace martsync {
@@ -48,6 +52,12 @@ std::unique_ptr<ChangeFeed> open_feed(const FeedOptions& options) {
   const bool log = options.method == FeedOptions::Method::Log;
   if (scheme == "postgres") {
     return log ? postgres::open_log_feed(options) : postgres::open_trigger_feed(options);
+  }
+  if (scheme == "mysql") {
+    return log ? mysql::open_log_feed(options) : mysql::open_trigger_feed(options);
+  }
+  if (scheme == "sqlserver") {
+    return log ? sqlserver::open_log_feed(options) : sqlserver::open_trigger_feed(options);
   }
   if (scheme == "sqlite" && !log) {
     return sqlite::open_trigger_feed(options);

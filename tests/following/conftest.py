@@ -2,7 +2,7 @@
 
     @pytest.mark.feeds("postgres_log")
 
-A new feed subclasses Feed in feeds.py, and is listed here.
+A new feed subclasses Feed of feeds.py, and is listed here.
 """
 
 from contextlib import closing
@@ -16,25 +16,38 @@ from tests.following.feeds import (
     SqliteTriggers,
     logged_server,
 )
+from tests.following.mysql_feeds import MysqlLog, MysqlTriggers, logged_mysql_server
+from tests.following.sqlserver_feeds import SqlServerTriggers
+from tests.harness.sqlserver_database import NO_SERVER, SERVER_URL
 
 # How each is made, given a function that gets any fixture.
 FEEDS = {
     "postgres_log": lambda get: PostgresLog(get("logging_server")),
     "postgres_trigger": lambda get: PostgresTriggers(get("logging_server")),
     "sqlite_trigger": lambda get: SqliteTriggers(get("tmp_path") / "shop.db"),
+    "mysql_log": lambda get: MysqlLog(get("mysql_logging_server")),
+    "mysql_trigger": lambda get: MysqlTriggers(get("mysql_logging_server")),
+    "sqlserver_trigger": lambda get: SqlServerTriggers() if SERVER_URL else pytest.skip(NO_SERVER),
 }
 
 
 def pytest_generate_tests(metafunc):
     if "feed" in metafunc.fixturenames:
         mark = metafunc.definition.get_closest_marker("feeds")
-        metafunc.parametrize("feed", mark.args if mark else list(FEEDS), indirect=True)
+        usual = [name for name in FEEDS if SERVER_URL or not name.startswith("sqlserver")]
+        metafunc.parametrize("feed", mark.args if mark else usual, indirect=True)
 
 
 @pytest.fixture(scope="session")
 def logging_server():
     """For sources alone, so that a test can restart it under a warehouse that stays up."""
     with logged_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_logging_server():
+    with logged_mysql_server() as server:
         yield server
 
 

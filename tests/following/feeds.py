@@ -15,6 +15,7 @@ class Feed(ABC):
     method: str  # What `changes:` is set to.
     follows_bags: bool  # Whether a table with no key is followed row by row, or else compared.
     sees_truncate: bool  # Whether emptying a table is told row by row.
+    leaves_traces: bool  # Whether martsync puts anything in the source, which then holds a backlog.
 
     def __init__(self, database):
         self.database = database
@@ -61,6 +62,7 @@ def logged_server():
 
 class PostgresFeed(Feed):
     sees_truncate = False
+    leaves_traces = True
 
     def __init__(self, server):
         self.server = server
@@ -129,7 +131,7 @@ class PostgresLog(PostgresFeed):
             sql(f"drop publication {self.publication()}")
             sql(change)
 
-        return _by_name(lost_slot, slot_read_by_another, out_of_the_publication, lost_publication)
+        return by_name(lost_slot, slot_read_by_another, out_of_the_publication, lost_publication)
 
 
 class PostgresTriggers(PostgresFeed):
@@ -159,13 +161,14 @@ class PostgresTriggers(PostgresFeed):
         def lost_entries(change):
             sql(f"{change}; drop table martsync.changes_{self._id()}")
 
-        return _by_name(disabled, disabled_for_a_while, dropped, lost_entries)
+        return by_name(disabled, disabled_for_a_while, dropped, lost_entries)
 
 
 class SqliteTriggers(Feed):
     method = "trigger"
     follows_bags = False
     sees_truncate = True
+    leaves_traces = True
 
     def __init__(self, path):
         super().__init__(_SqliteWithTriggers(path))
@@ -197,7 +200,7 @@ class SqliteTriggers(Feed):
         def lost_entries(change):
             sql(change + "".join(f"; delete from {name}" for name in self._ours("table")))
 
-        return _by_name(dropped, dropped_for_a_while, lost_entries)
+        return by_name(dropped, dropped_for_a_while, lost_entries)
 
 
 class _PostgresWithTriggers(PostgresDatabase):
@@ -210,5 +213,5 @@ class _SqliteWithTriggers(SqliteDatabase):
         return [name for name in super().tables() if not name.startswith("_martsync_")]
 
 
-def _by_name(*functions):
+def by_name(*functions):
     return {function.__name__: function for function in functions}

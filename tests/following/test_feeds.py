@@ -17,7 +17,7 @@ def test_changes_are_applied_once_and_then_forgotten(project, feed, shop):
     assert project.sync()["orders"].method == "first load"
 
     change_orders(shop)
-    assert feed.backlog() > 0
+    assert (feed.backlog() > 0) == feed.leaves_traces
     assert followed(project) == CHANGES
     project.assert_exact()
     assert feed.backlog() == 0
@@ -60,12 +60,14 @@ def test_more_changes_than_memory_holds_are_folded_in_the_warehouse(project, sho
     project.split_tables()
     project.sync()
 
-    add_orders(shop, range(5001, 10_001))
     shop.sql("""
+        begin;
+        insert into orders select id + 5000, item, amount from orders;
         update orders set amount = amount + 1;
         delete from orders where id % 2 = 0;
         update orders set item = 'last' where id % 3 = 0;
-        insert into orders values (2, 'again', 0)""")
+        insert into orders values (2, 'again', 0);
+        commit""")
 
     assert followed(project) == (2500, 2501, 2499)
     project.assert_exact()
@@ -230,7 +232,7 @@ def test_a_gap_in_the_feed_is_healed_and_told(project, feed, shop):
 
 
 @one_warehouse
-def test_a_warehouse_from_a_backup_is_healed(project, shop, warehouse):
+def test_a_warehouse_from_a_backup_is_healed(project, feed, shop, warehouse):
     create_orders(shop)
     project.sync()
     shutil.copy(warehouse.path, project.path / "backup")
@@ -239,7 +241,8 @@ def test_a_warehouse_from_a_backup_is_healed(project, shop, warehouse):
 
     shutil.copy(project.path / "backup", warehouse.path)
 
-    assert project.sync()["orders"].told("heal")
+    # A log that the server expires by itself still has those changes.
+    assert bool(project.sync()["orders"].told("heal")) == feed.leaves_traces
     project.assert_exact()
 
 
@@ -316,6 +319,9 @@ def test_plan_and_check_put_nothing_in_the_source_and_detach_leaves_nothing(proj
 
     project.sync()
     assert project.report("plan")["orders"].method == feed.method
+    if not feed.leaves_traces:
+        assert project.report("detach", "shop").json["removed"] == feed.traces() == []
+        return
     assert project.report("status")["orders"].log_bytes >= 0
     assert feed.traces()
 

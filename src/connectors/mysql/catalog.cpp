@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "connectors/entry_feed.h"
 #include "connectors/mysql/statement.h"
 #include "data/digest.h"
 #include "data/sql_text.h"
@@ -50,6 +51,9 @@ Relations read_tables(Connection& connection, const Settings& settings) {
            "select table_name, table_type, engine, table_rows, data_length from "
            "information_schema.tables where table_schema = database() and table_type in "
            "('BASE TABLE', 'SYSTEM VERSIONED', 'VIEW')")) {
+    if (text_of(row, 0).starts_with(EntryFeed::prefix)) {
+      continue;
+    }
     Relation relation{{{settings.database, text_of(row, 0)}}, quote(text_of(row, 0))};
     relation.versioned = row[2] == "InnoDB";
     relation.table.estimated_rows = number_of(row, 3);

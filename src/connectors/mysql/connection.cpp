@@ -110,7 +110,8 @@ void Connection::set_up_session() {
       "net_write_timeout = 2000000";
   execute(fmt::format(
       "set names utf8mb4, character_set_results = null, time_zone = '+00:00', sql_mode = '{}', "
-      "sql_auto_is_null = 0, autocommit = 1, lock_wait_timeout = {}, {}, {}",
+      "sql_auto_is_null = 0, sql_quote_show_create = 1, autocommit = 1, "
+      "lock_wait_timeout = {}, {}, {}",
       modes_to_use(fetch("select cast(@@sql_mode as binary)").at(0).at(0).value_or("")),
       lock_wait().count(), unlimited,
       is_mariadb() ? "max_statement_time = 0, idle_transaction_timeout = 0, "

@@ -21,7 +21,7 @@ constexpr const char* fewer_connections =
     "Lower connections in the project file, or raise the server's limit.";
 
 /// The errors whose messages quote names at most. Any other may quote a value.
-constexpr std::array<Meaning, 26> meanings{{
+constexpr std::array<Meaning, 30> meanings{{
     {1040, Outlook::Passes, fewer_connections},
     {1044, Outlook::Lasts, "Check the database's name in the URL, and the user's rights on it."},
     {1045, Outlook::Lasts, "Check the user and the password in the URL."},
@@ -36,11 +36,17 @@ constexpr std::array<Meaning, 26> meanings{{
     {1205, Outlook::Passes, "Another session holds a lock on it; SHOW PROCESSLIST shows which."},
     {1213, Outlook::Passes},  // A deadlock.
     {1226, Outlook::Passes, fewer_connections},
-    {1305, Outlook::Lasts},           // No such function.
-    {1317, Outlook::Passes},          // KILL QUERY.
-    {1356, Outlook::Lasts},           // A view that no longer works.
-    {1412, Outlook::Passes},          // The table was rebuilt after the snapshot began.
+    {1227, Outlook::Lasts},   // A right on the server is missing.
+    {1236, Outlook::Lasts},   // The binary log cannot be read from there.
+    {1305, Outlook::Lasts},   // No such function.
+    {1317, Outlook::Passes},  // KILL QUERY.
+    {1356, Outlook::Lasts},   // A view that no longer works.
+    {1412, Outlook::Passes},  // The table was rebuilt after the snapshot began.
+    {1419, Outlook::Lasts,
+     "With the binary log on, triggers need log_bin_trust_function_creators = 1. Or use changes: "
+     "log."},
     {1927, Outlook::EndsConnection},  // KILL.
+    {1969, Outlook::Passes},          // max_statement_time.
     {2002, Outlook::EndsConnection, check_address},
     {2003, Outlook::EndsConnection, check_address},
     {2005, Outlook::Lasts, "Check the host's name in the URL."},

@@ -66,14 +66,6 @@ void describe_again(Connection& leader, const Settings& settings,
   }
 }
 
-/// Writers queue behind a lock that is being waited for, so the wait is as short as can be asked.
-void be_impatient(Connection& connection, bool impatient) {
-  if (connection.is_mariadb()) {
-    connection.execute(impatient ? "set max_statement_time = 0.1" : "set max_statement_time = 0");
-  }
-  connection.execute("set lock_wait_timeout = 1, innodb_lock_wait_timeout = 1");
-}
-
 /// Connections whose snapshots begin while `tables` are locked, as `start_leader` is called.
 Connections begin_together(const ConnectionOptions& options, std::size_t count,
                            const std::vector<std::string>& tables,
@@ -111,6 +103,17 @@ std::string why_alone(const Error& error) {
 }
 
 }  // namespace
+
+void be_impatient(Connection& connection, bool impatient) {
+  if (connection.is_mariadb()) {
+    connection.execute(impatient ? "set max_statement_time = 0.1" : "set max_statement_time = 0");
+  }
+  connection.execute("set lock_wait_timeout = 1, innodb_lock_wait_timeout = 1");
+}
+
+Readers::Readers(std::unique_ptr<Connection> leader) : leader_(leader.get()) {
+  pool_.add(std::move(leader));
+}
 
 Readers::Readers(std::unique_ptr<Connection> leader, const ConnectionOptions& options,
                  std::size_t most, std::size_t most_reading, std::vector<Relation>& relations)

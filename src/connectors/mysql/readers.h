@@ -9,6 +9,9 @@
 
 namespace martsync::mysql {
 
+/// Writers queue behind a lock that is being waited for, so the wait is as short as can be asked.
+void be_impatient(Connection& connection, bool impatient);
+
 /// The connections that read one instant of the source.
 ///
 /// These servers cannot hand a snapshot on. But snapshots that begin while nobody can write a table
@@ -22,6 +25,11 @@ class Readers {
   Readers(std::unique_ptr<Connection> leader, const ConnectionOptions& options, std::size_t most,
           std::size_t most_reading, std::vector<Relation>& relations);
 
+  /// Just `leader`, whose snapshot has begun.
+  explicit Readers(std::unique_ptr<Connection> leader);
+
+  /// Waits for the connection that sees every table at the instant.
+  Lease<Connection> take_leader() { return pool_.take(leader_); }
   /// Waits for a connection that sees `relation` at the instant.
   Lease<Connection> take(const Relation& relation);
 

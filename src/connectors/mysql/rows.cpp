@@ -157,7 +157,8 @@ bool is_utf8(std::string_view text) {
                                                      .get() == nullptr;
 }
 
-/// False where the type would not hold the cell exactly.
+}  // namespace
+
 bool store(const Cell& cell, const Field& field, Vector& vector, std::size_t row) {
   const Type& type = field.column.type;
   switch (type.kind) {
@@ -194,6 +195,8 @@ bool store(const Cell& cell, const Field& field, Vector& vector, std::size_t row
       return true;
   }
 }
+
+namespace {
 
 class MysqlRows final : public Rows {
  public:

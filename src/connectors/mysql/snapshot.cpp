@@ -16,43 +16,68 @@
 namespace martsync::mysql {
 namespace {
 
-std::string values_of(const std::vector<Field>& fields) {
-  return join(fields, ", ", [](const Field& field) { return field.value; });
-}
-
-/// Adds conditions that pick the rows with the keys in `batch`.
-void add_lookups(const std::vector<Field>& key, const Batch& batch,
-                 std::vector<std::string>& conditions) {
+/// Adds conditions that pick the rows with the keys in `vectors`.
+void add_lookups(const std::vector<Field>& key, const std::vector<Vector>& vectors,
+                 std::size_t rows, std::vector<std::string>& conditions) {
   // From 1,000 values on, MariaDB turns a list into a join, which may scan the table.
   constexpr std::size_t most_keys = 999;
   constexpr std::size_t most_bytes = 512 << 10;
-  const std::vector<Vector> vectors = batch.columns();
-  const std::string names =
-      join(key, ", ", [](const Field& field) { return quote(field.column.name); });
-  for (std::size_t row = 0, rows = batch.size(); row < rows;) {
+  // MariaDB misses some rows in a list of rows of values, as it converts those to no column's type.
+  const bool is_list = key.size() == 1;
+  for (std::size_t row = 0; row < rows;) {
     std::string list;
     for (std::size_t keys = 0;
          row < rows && keys < most_keys / key.size() && list.size() < most_bytes; ++row, ++keys) {
-      list += keys == 0 ? "(" : ", (";
+      list += keys == 0 ? "" : is_list ? ", " : " or ";
       for (std::size_t index = 0; index < key.size(); ++index) {
-        list += index == 0 ? "" : ", ";
+        if (!is_list) {
+          list += (index == 0 ? "" : " and ") + quote(key[index].column.name) + " = ";
+        }
         list += vectors[index].is_null(row) ? "null" : literal(key[index], vectors[index], row);
       }
-      list += ')';
     }
-    conditions.push_back(fmt::format("({}) in ({})", names, list));
+    conditions.push_back((is_list ? quote(key[0].column.name) + " in (" : "(") + list + ")");
   }
 }
 
-class MysqlSnapshot final : public Snapshot, private RowHasher {
+class MysqlSnapshot final : public FeedSnapshot, private RowHasher {
  public:
   MysqlSnapshot(std::unique_ptr<Connection> leader, const ConnectionOptions& options,
                 std::size_t most, std::size_t most_reading, std::vector<Relation> relations)
       : readers_(std::move(leader), options, most, most_reading, relations) {
-    for (Relation& relation : relations) {
-      tables_.push_back(relation.table);
-      relations_[tables_.back().name].relation = std::move(relation);
+    keep(std::move(relations));
+  }
+  MysqlSnapshot(std::unique_ptr<Connection> leader, std::vector<Relation> relations,
+                std::unique_ptr<Connection>& home)
+      : readers_(std::move(leader)), home_(&home) {
+    keep(std::move(relations));
+  }
+  MysqlSnapshot(const MysqlSnapshot&) = delete;
+  MysqlSnapshot& operator=(const MysqlSnapshot&) = delete;
+  ~MysqlSnapshot() override {
+    if (home_ == nullptr) {
+      return;
     }
+    std::unique_ptr<Connection> connection(readers_.take_leader().release());
+    try {
+      connection->execute("rollback");
+      *home_ = std::move(connection);
+    } catch (const Error&) {
+      home_->reset();
+    }
+  }
+
+  [[nodiscard]] const Relation& relation(const Selection& selection) const override {
+    return relations_.at(selection.table.name).relation;
+  }
+
+  Lease<Connection> leader() override { return readers_.take_leader(); }
+
+  Scan look_up(const Selection& selection, const Columns& columns, const Columns& key,
+               const std::vector<Vector>& values, std::size_t count) override {
+    std::vector<std::string> conditions;
+    add_lookups(relation(selection).fields_for(key), values, count, conditions);
+    return scan_parts(selection, relation(selection).fields_for(columns), std::move(conditions));
   }
 
   [[nodiscard]] const std::vector<SourceTable>& tables() const override { return tables_; }
@@ -154,7 +179,7 @@ class MysqlSnapshot final : public Snapshot, private RowHasher {
       const std::scoped_lock lock(mutex);
       std::size_t next = conditions.size();
       if (bytes <= most_bytes) {
-        add_lookups(key, batch, conditions);
+        add_lookups(key, batch.columns(), batch.size(), conditions);
       }
       for (; next < conditions.size(); ++next) {
         bytes += conditions[next].size();
@@ -180,8 +205,11 @@ class MysqlSnapshot final : public Snapshot, private RowHasher {
                       {hashes.empty() ? "false" : hash_sql(fields) + " in (" + list + ")"});
   }
 
-  [[nodiscard]] const Relation& relation(const Selection& selection) const {
-    return relations_.at(selection.table.name).relation;
+  void keep(std::vector<Relation> relations) {
+    for (Relation& relation : relations) {
+      tables_.push_back(relation.table);
+      relations_[tables_.back().name].relation = std::move(relation);
+    }
   }
 
   const std::vector<std::string>& ranges(const Selection& selection) {
@@ -231,11 +259,18 @@ class MysqlSnapshot final : public Snapshot, private RowHasher {
   }
 
   Readers readers_;
+  std::unique_ptr<Connection>* home_ = nullptr;
   std::vector<SourceTable> tables_;
   std::map<TableName, Entry> relations_;
 };
 
 }  // namespace
+
+std::unique_ptr<FeedSnapshot> borrow_snapshot(std::unique_ptr<Connection> leader,
+                                              std::vector<Relation> relations,
+                                              std::unique_ptr<Connection>& home) {
+  return std::make_unique<MysqlSnapshot>(std::move(leader), std::move(relations), home);
+}
 
 std::unique_ptr<Snapshot> take_snapshot(std::unique_ptr<Connection> leader,
                                         const ConnectionOptions& options, std::size_t most,

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "data/sql_text.h"
+
 namespace martsync::mysql {
 namespace {
 
@@ -109,6 +111,10 @@ Field field_of(const Declared& declared, const Settings& settings, bool computed
     field.value = type.is(Kind::Float32) ? name : "(" + name + " + 0)";  // Printed with no padding.
   }
   return field;
+}
+
+std::string values_of(const std::vector<Field>& fields) {
+  return join(fields, ", ", [](const Field& field) { return field.value; });
 }
 
 std::string quote(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/mysql/settings.h"
 #include "data/type.h"
@@ -37,6 +38,9 @@ struct Field {
 
 /// In a view or a query, a column is `computed`: its declared digits are a bound, and often loose.
 Field field_of(const Declared& declared, const Settings& settings, bool computed);
+
+/// What follows SELECT.
+std::string values_of(const std::vector<Field>& fields);
 
 /// `` `name` ``
 std::string quote(std::string_view name);

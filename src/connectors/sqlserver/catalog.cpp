@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/entry_feed.h"
 #include "data/sql_text.h"
 
 namespace martsync::sqlserver {
@@ -112,6 +113,7 @@ void add_columns(odbc::Connection& connection, const Facts& facts, Relations& re
                relation.rowversion = name;
              }
              if (row[4] == "1") {
+               relation.computed.insert(name);
                relation.untracked =
                    "its computed column " + name + " can change while its rowversion does not";
              }
@@ -210,6 +212,9 @@ NativeType type_in(const TextRow& row, std::size_t first) {
 std::vector<Relation> list_relations(odbc::Connection& connection, const Facts& facts) {
   Relations relations;
   for (const TextRow& row : connection.fetch(catalog_sql(facts, objects_query))) {
+    if (text_in(row, 2).starts_with(EntryFeed::prefix)) {
+      continue;
+    }
     const bool is_view = text_in(row, 3).starts_with('V');
     Relation relation{{{text_in(row, 1), text_in(row, 2)},
                        is_view ? SourceTable::Form::View : SourceTable::Form::Table}};
@@ -229,6 +234,7 @@ std::vector<Relation> list_relations(odbc::Connection& connection, const Facts& 
            });
   if (!facts.is_babelfish) {
     for_rows(connection, filtered_query, relations, [](Relation& relation, const TextRow& /*row*/) {
+      relation.has_row_security = true;
       relation.untracked = "row-level security can hide or show rows without writing them";
       relation.table.notes.emplace_back(
           "row-level security is on: the copy has only the rows that this user sees");

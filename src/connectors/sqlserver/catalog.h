@@ -20,6 +20,8 @@ struct Relation {
   std::map<std::string, Error> refused{};
   std::string rowversion{};  ///< The name of such a column, if there is one.
   std::string untracked{};   ///< Why that column, or its lack, does not show every change.
+  std::set<std::string> computed{};
+  bool has_row_security = false;
 
   /// A column in SQL.
   [[nodiscard]] std::string sql(const std::string& column) const;

@@ -18,7 +18,7 @@ select cast(min_active_rowversion() as bigint),
 constexpr const char* babelfish_horizon_query =
     "select pg_catalog.txid_snapshot_xmin(pg_catalog.txid_current_snapshot()), ''";
 
-class SqlServerSnapshot final : public Snapshot {
+class SqlServerSnapshot final : public FeedSnapshot {
  public:
   SqlServerSnapshot(std::unique_ptr<odbc::Connection> leader, const Server& server, Facts facts,
                     std::vector<Relation> relations, std::size_t connections)
@@ -126,6 +126,29 @@ class SqlServerSnapshot final : public Snapshot {
     return window;
   }
 
+  [[nodiscard]] const Relation& relation(const Selection& selection) const override {
+    return relations_.at(selection.table.name);
+  }
+  [[nodiscard]] const std::string& history() const override { return history_; }
+
+  TextTable fetch(const TableName& table, const std::string& sql) override {
+    return readers_->take(table, false)->fetch(sql);
+  }
+
+  Scan scan_from(const SourceTable& table, const Columns& columns, const std::string& from,
+                 const std::string& extra) override {
+    Scan scan{columns, {}};
+    std::vector<odbc::Field> list = fields(relations_.at(table.name), columns);
+    if (!extra.empty()) {
+      scan.columns.push_back({"_martsync_extra", {Kind::Int64}});
+      list.push_back({extra, odbc::Wire::Integer});
+    }
+    scan.parts.emplace_back([this, name = table.name, list, from, all = scan.columns] {
+      return odbc::read_rows(readers_->take(name, false), list, " from " + from, all);
+    });
+    return scan;
+  }
+
  private:
   /// Only with a T in it does the text of a datetime mean the same in every language.
   static std::string iso(const NativeType& type, std::string text) {
@@ -133,10 +156,6 @@ class SqlServerSnapshot final : public Snapshot {
       text[10] = 'T';
     }
     return text;
-  }
-
-  [[nodiscard]] const Relation& relation(const Selection& selection) const {
-    return relations_.at(selection.table.name);
   }
 
   std::shared_ptr<odbc::Connection> take(const Relation& read) {
