@@ -144,9 +144,10 @@ void FedChanges::attempt(const std::function<void()>& work) {
     if (error.spreads || error.cause == Error::Cause::Cancelled) {
       throw;
     }
-    const bool may_quote = error.quotes_values && plan_.has_masks();
-    heal("its changes could not be taken one by one (" + (may_quote ? error.code : error.message) +
-         ")");
+    // The run log keeps this, also once a column that it would quote is masked.
+    const bool may_quote = error.quotes_values || error.code.empty();
+    heal("its changes could not be taken one by one" +
+         (may_quote ? "" : " (" + error.message + ")"));
   }
 }
 

@@ -92,14 +92,14 @@ std::unique_ptr<Snapshot> Feeds::snapshot(const std::vector<SourceTable>& tables
   return reopened_->snapshot(tables);
 }
 
-std::vector<ChangeFeed*> Feeds::all() const {
-  std::vector<ChangeFeed*> feeds;
-  for (const auto& [method, feed] : feeds_) {
-    if (feed) {
-      feeds.push_back(feed.get());
-    }
-  }
-  return feeds;
+bool Feeds::have_news(const std::vector<TableRequest*>& tables) {
+  // Each is asked, as some take the question to mean that a read follows.
+  return std::ranges::count_if(attached_, [&](Method method) {
+           return std::ranges::any_of(
+                      tables,
+                      [&](const TableRequest* table) { return feed_method(*table) == method; }) &&
+                  open(method)->has_news();
+         }) > 0;
 }
 
 ChangeFeed::Faults Feeds::attach(const std::vector<TableRequest*>& chosen,
@@ -153,9 +153,15 @@ std::vector<std::string> Feeds::detach_unused(const std::vector<TableRequest*>& 
     });
     const bool is_used = std::ranges::any_of(
         selected, [&](const TableRequest* request) { return feed_method(*request) == method; });
-    if (ChangeFeed* feed = was_used && !is_used ? open(method) : nullptr) {
-      std::ranges::move(feed->detach(false), std::back_inserter(lines));
+    const std::optional<Error> failure = failure_of([&] {
+      if (ChangeFeed* feed = was_used && !is_used ? open(method) : nullptr) {
+        std::ranges::move(feed->detach(false), std::back_inserter(lines));
+        feeds_.erase(method);
+      }
+    });
+    if (failure) {
       feeds_.erase(method);
+      lines.push_back("run martsync detach, as this run could not: " + failure->text());
     }
   }
   return lines;
@@ -179,8 +185,8 @@ void Feeds::acknowledge(const std::vector<TableRequest*>& selected, const States
 
 std::optional<std::int64_t> Feeds::log_bytes() {
   std::optional<std::int64_t> sum;
-  for (ChangeFeed* feed : all()) {
-    if (const std::optional<std::int64_t> bytes = feed->log_bytes()) {
+  for (const auto& [method, feed] : feeds_) {
+    if (const std::optional<std::int64_t> bytes = feed ? feed->log_bytes() : std::nullopt) {
       sum = sum.value_or(0) + *bytes;
     }
   }

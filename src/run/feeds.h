@@ -31,15 +31,15 @@ class Feeds {
 
   /// Null where the engine has none.
   ChangeFeed* open(Method method);
-  /// Those that are open.
-  [[nodiscard]] std::vector<ChangeFeed*> all() const;
+  /// Whether the feed of any of these attached tables has news.
+  bool have_news(const std::vector<TableRequest*>& tables);
 
   /// Sets up the feeds of `chosen`, or with `pretend` only checks that it could. Returns the faults
   /// by source table. `selected` are all that the project wants of the source.
   ChangeFeed::Faults attach(const std::vector<TableRequest*>& chosen,
                             const std::vector<TableRequest*>& selected, bool pretend);
   /// Removes each feed that a table of `states` followed and none of `selected` does any more.
-  /// Returns a line for each thing that was removed.
+  /// Returns a line for each thing that was removed, or that could not be.
   std::vector<std::string> detach_unused(const std::vector<TableRequest*>& selected,
                                          const States& states);
 

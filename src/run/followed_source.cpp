@@ -10,6 +10,10 @@ namespace {
 
 using std::chrono::seconds;
 
+/// Each batch costs the source a snapshot, however few changes it has.
+constexpr std::chrono::milliseconds between_batches{25};
+/// Each also costs a lake one more file.
+constexpr std::chrono::milliseconds between_lake_files{5000};
 /// Tables that had no change are not written with each batch, so their positions are saved, and
 /// the source acknowledged, only this often.
 constexpr seconds between_saves{5};
@@ -114,10 +118,16 @@ void FollowedSource::start(Report<TableResult>& report) {
 
 bool FollowedSource::go_on(Report<TableResult>& report) {
   const Clock::time_point at = Clock::now();
-  const std::vector<ChangeFeed*> feeds = feeds_->all();
-  // Each is asked, as some take the question to mean that a read follows.
-  if (std::ranges::count_if(feeds, &ChangeFeed::has_news) > 0 || (sync_ && sync_->is_behind())) {
+  const bool is_behind = sync_ && sync_->is_behind();
+  if (!is_behind && at < next_batch_at_) {
+    return false;
+  }
+  if (is_behind || feeds_->have_news(survey_.value().chosen)) {
+    const std::size_t reported = report.tables.size();
     batch(at - saved_at_ >= between_saves, report);
+    next_batch_at_ =
+        at + (has_written_lake(std::span(report.tables).subspan(reported)) ? between_lake_files
+                                                                           : between_batches);
     worked_at_ = Clock::now();
     return true;
   }
@@ -149,6 +159,15 @@ void FollowedSource::batch(bool saves_all, Report<TableResult>& report) {
     saved_at_ = Clock::now();
     setbacks_ = 0;
   }
+}
+
+bool FollowedSource::has_written_lake(std::span<const TableResult> results) const {
+  return survey_ && std::ranges::any_of(survey_->chosen, [&](const TableRequest* table) {
+           return table->settings.lake &&
+                  std::ranges::any_of(results, [&](const TableResult& result) {
+                    return result.changed && result.table == table->target;
+                  });
+         });
 }
 
 void FollowedSource::pause() {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "run/source_sync.h"
@@ -24,6 +25,8 @@ class FollowedSource {
   void start(Report<TableResult>& report);
   bool go_on(Report<TableResult>& report);
   void batch(bool saves_all, Report<TableResult>& report);
+  [[nodiscard]] bool has_written_lake(std::span<const TableResult> results) const;
+  /// Starts again after a wait that grows with each setback.
   void pause();
   /// Lets go of everything.
   void start_again();
@@ -42,6 +45,7 @@ class FollowedSource {
   Clock::time_point starts_at_{};  ///< The next time.
   Clock::time_point saved_at_{};   ///< When every table's position was last committed.
   Clock::time_point worked_at_{};
+  Clock::time_point next_batch_at_{};
   bool has_unsaved_ = false;
   int setbacks_ = 0;        ///< Since it last got as far as saving every position.
   int failing_starts_ = 0;  ///< In a row, that left some table failing.

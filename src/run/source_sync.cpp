@@ -75,7 +75,7 @@ void SourceSync::run(bool last, std::vector<TableResult>& results) {
   options_.jobs.all_tables = run_.covers_everything();
   for (const std::string& line :
        options_.jobs.feeds->detach_unused(survey_.selected, bench_.states)) {
-    run_.control().log(survey_.settings->name + ": no table needs it any more, so " + line);
+    run_.control().log(survey_.settings->name + ": a feed is no longer needed; " + line);
   }
   Jobs jobs(bench_, survey_, options_.jobs, run_.control());
   for (Job& job : jobs.all) {

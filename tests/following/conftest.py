@@ -67,3 +67,18 @@ def shop(feed):
 def project(binary, tmp_path, feed, warehouse):
     """A project in which every table of `shop` follows the feed."""
     return FollowingProject(tmp_path, feed, warehouse)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Past the feed the path is the same, so one feed meets every warehouse and the rest DuckDB."""
+
+    def is_left_out(item):
+        chosen = getattr(getattr(item, "callspec", None), "params", {})
+        return (
+            chosen.get("feed", "postgres_log") != "postgres_log"
+            and chosen.get("warehouse", "duckdb") != "duckdb"
+            and not item.get_closest_marker("warehouses")
+        )
+
+    config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+    items[:] = [item for item in items if not is_left_out(item)]

@@ -38,6 +38,7 @@ def wait_for_copy(project, table="orders"):
 
 
 @on_a_server
+@pytest.mark.feeds("postgres_log", "sqlite_trigger")
 def test_changes_and_new_columns_are_followed(project, shop):
     create_orders(shop)
 
@@ -60,6 +61,7 @@ def test_changes_and_new_columns_are_followed(project, shop):
 
 
 @one_warehouse
+@log_only
 def test_a_file_is_let_go_when_idle_and_taken_again(project, shop, warehouse):
     create_orders(shop)
     project.sync()

@@ -116,6 +116,13 @@ class LogFeed final : public FeedBase {
     for (const auto& [table, position] : positions) {
       least = std::min(least.value_or(UINT64_MAX), Position::parse(position).reach.lsn);
     }
+    if (!least &&
+        control_
+            .fetch(fmt::format("select where txid_snapshot_xmin(txid_current_snapshot()) > {}",
+                               attached_id_))
+            .empty()) {
+      return;
+    }
     const Lsn lsn = least.value_or(attached_at_);
     if (lsn <= confirmed_) {
       return;
