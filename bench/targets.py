@@ -55,12 +55,10 @@ _BACKLOG = (
 )
 # From a commit to its being seen, in seconds at the 99th percentile.
 LATENCY_TARGETS: dict[str, dict[Level, float]] = {
-    f"{case}-{engine}": limits
-    for case, limits in (
-        ("latency", dict[Level, float](must=0.25, aim=0.1)),
-        ("models", dict[Level, float](must=1, aim=0.25)),
-    )
-    for engine in ("duckdb", "postgres")
+    "latency-duckdb": {"must": 0.25, "aim": 0.1},
+    "latency-postgres": {"must": 0.25, "aim": 0.1},
+    "models-duckdb": {"must": 1, "aim": 0.25},
+    "models-postgres": {"must": 1, "aim": 0.25},
 }
 SPEED_TARGETS: dict[str, tuple[SpeedTarget, ...]] = {
     "load-duckdb": (
@@ -138,8 +136,8 @@ def _judge_contest(contest: Contest, entries: Entries) -> Iterator[Verdict]:
             return
     for level, limit in LATENCY_TARGETS.get(contest.case, {}).items():
         seconds = entries[MARTSYNC].seconds
-        target, evidence = f"{limit * 1000:g} ms", f"{seconds * 1000:.0f} ms at the 99th percentile"
-        yield Verdict(str(contest), level, target, seconds <= limit, evidence)
+        evidence = f"{seconds * 1000:.0f} ms at the 99th percentile"
+        yield Verdict(str(contest), level, f"{limit * 1000:g} ms", seconds <= limit, evidence)
     if len(entries) > 1:
         for target in SPEED_TARGETS[contest.case]:
             yield _judge_speed(contest, target, entries)

@@ -36,7 +36,9 @@ _SECONDS = 20
 _BETWEEN_PROBES = 0.02
 _BETWEEN_READS = 0.005
 
-_PROBE = "insert into orders (id, customer_id, product_id, status, created_at) values (%s, 0, 0, 'probe', now())"
+_PROBE = """
+insert into orders (id, customer_id, product_id, status, created_at)
+values (%s, 0, 0, 'probe', now())"""
 
 Ask = Callable[[str], int]
 

@@ -47,23 +47,25 @@ def _write_postgres(
     referee: Referee, tool: Martsync, changes: str, rows: int, commits: int
 ) -> None:
     level = "logical" if changes == "log" else "replica"
-    with PostgresServer(
-        {**SERVER_SETTINGS, "wal_level": level, "synchronous_commit": "off"}
-    ) as server:
-        with psycopg.connect(server.url(), autocommit=True) as connection:
-            connection.execute(f"{_TABLE}; {_FILL.format(rows=rows)}")
-            tool.attach(server.url(), changes, server.directory)
-            script = server.directory / "one_row.sql"
-            script.write_text(f"\\set id random(1, {rows})\n{_ONE_ROW.format(':id')};\n")
-            pgbench = [str(server.bin_dir / "pgbench"), "--no-vacuum", "-Mprepared"]
-            pgbench += [f"-t{commits}", f"-f{script}", server.url()]
-            _time(
-                referee,
-                "postgres-one-row",
-                changes,
-                lambda: subprocess.run(pgbench, check=True, stdout=subprocess.DEVNULL),
-            )
-            _time(referee, "postgres-all-rows", changes, lambda: connection.execute(_ALL_ROWS))
+    with (
+        PostgresServer(
+            {**SERVER_SETTINGS, "wal_level": level, "synchronous_commit": "off"}
+        ) as server,
+        psycopg.connect(server.url(), autocommit=True) as connection,
+    ):
+        connection.execute(f"{_TABLE}; {_FILL.format(rows=rows)}")
+        tool.attach(server.url(), changes, server.directory)
+        script = server.directory / "one_row.sql"
+        script.write_text(f"\\set id random(1, {rows})\n{_ONE_ROW.format(':id')};\n")
+        pgbench = [str(server.bin_dir / "pgbench"), "--no-vacuum", "-Mprepared"]
+        pgbench += [f"-t{commits}", f"-f{script}", server.url()]
+        _time(
+            referee,
+            "postgres-one-row",
+            changes,
+            lambda: subprocess.run(pgbench, check=True, stdout=subprocess.DEVNULL),
+        )
+        _time(referee, "postgres-all-rows", changes, lambda: connection.execute(_ALL_ROWS))
 
 
 def _write_sqlite(referee: Referee, tool: Martsync, changes: str, rows: int, commits: int) -> None:
@@ -71,9 +73,8 @@ def _write_sqlite(referee: Referee, tool: Martsync, changes: str, rows: int, com
         TemporaryDirectory(dir=referee.lab.scratch) as folder,
         closing(sqlite3.connect(f"{folder}/shop.db", isolation_level=None)) as connection,
     ):
-        connection.executescript(
-            f"pragma journal_mode = wal; pragma synchronous = off; {_TABLE}; {_FILL.format(rows=rows)}"
-        )
+        connection.executescript("pragma journal_mode = wal; pragma synchronous = off")
+        connection.executescript(f"{_TABLE}; {_FILL.format(rows=rows)}")
         tool.attach(f"{folder}/shop.db", changes, Path(folder))
         ids = [(1 + n * 7919 % rows,) for n in range(commits)]
         _time(

@@ -6,6 +6,7 @@ from bench.process import Command
 from bench.tools.tool import Drainer, Job, psql
 
 _NAME = "bench_subscription"
+_COPIED = "select bool_and(srsubstate in ('s', 'r')) from pg_subscription_rel"
 
 # Each commit gives the next test a new snapshot, and new statistics.
 _WAIT = """
@@ -32,7 +33,7 @@ class Subscription(Drainer):
             {orders.create_statement("public")};
             create subscription {_NAME} connection '{job.source.url}' publication {_NAME}
                 with (binary = true);
-            {_WAIT.format(condition="select bool_and(srsubstate in ('s', 'r')) from pg_subscription_rel")}
+            {_WAIT.format(condition=_COPIED)}
             {orders.key_statement("public")};
             alter subscription {_NAME} disable;"""
         return psql(job, job.warehouse.address, script)

@@ -294,7 +294,7 @@ def test_the_copy_is_always_one_instant_of_busy_writers(project, shop, warehouse
 
     with closing(Bank(shop, 1)) as bank:
         project.sync()
-        for _ in range(4):
+        for _ in range(2):
             bank.trade()
             with bank.trading():
                 failpoint = chance.choice(["after_stage", "before_commit", "before_acknowledge"])

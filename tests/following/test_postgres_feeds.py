@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from contextlib import closing
+from itertools import chain
 
 import psycopg
 import pytest
@@ -22,7 +23,7 @@ log_only = pytest.mark.feeds("postgres_log")
 @log_only
 def test_a_row_of_any_type_is_the_same_from_the_log_as_from_a_snapshot(project, feed, shop):
     """One table for each type, since one that only the server can print speaks for its table."""
-    cases = {f"t{n}": case for n, case in enumerate(sum(FAMILIES.values(), []))}
+    cases = {f"t{n}": case for n, case in enumerate(chain(*FAMILIES.values()))}
     cases["generated"] = FAMILIES["numbers"][2]
     numbers = ["0", "0.00", "-0.00001", "10000", "1e8", "0.5000", "-9999.99990", "10001.0001"]
     shop.sql(USER_TYPES)

@@ -13,7 +13,8 @@ pytestmark = [pytest.mark.feeds("sqlite_trigger"), one_warehouse]
 def test_a_row_that_replace_removes_is_seen_to_go(project, shop):
     shop.sql("""
         create table users (name text collate nocase primary key, email text unique);
-        insert into users values ('ann', 'a'), ('bob', 'b'), ('cy', 'c'), ('di', 'd'), ('ed', 'e')""")
+        insert into users values ('ann', 'a'), ('bob', 'b'),
+            ('cy', 'c'), ('di', 'd'), ('ed', 'e')""")
     project.sync()
 
     shop.sql("""
