@@ -57,7 +57,7 @@ update orders set status = 'shipped' where id between 19601 and 19900;
 update customers set city = 'Wellington' where id % 80 = 0;
 
 insert into orders
-select 20000 + n, 1 + dice % 2000, '2024-12-31', 'open' from numbers where n <= 150;
+select 20000 + n, iif(n <= 25, n * 80, 1 + dice % 2000), '2024-12-31', 'open' from numbers where n <= 150;
 insert into order_lines
 select 20001 + (n - 1) % 150, 1 + (n - 1) / 150, 1 + dice % 200, 1 + dice / 200 % 4
 from numbers where n <= 375;
