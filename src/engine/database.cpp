@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "data/row_hash.h"
 #include "data/workers.h"
@@ -21,6 +22,19 @@ void hash_arguments(const Batch& arguments, Vector& result) {
   const std::vector<std::uint64_t> upper = hash_rows(arguments, 0x9e3779b97f4a7c15);
   for (std::size_t row = 0; row < lower.size(); ++row) {
     result.set(row, duckdb_uhugeint{lower[row], upper[row]});
+  }
+}
+
+/// Of a sum of 128 bits and a count. AVG divides in extended precision, which SQL cannot.
+void average_of_totals(const Batch& arguments, Vector& result) {
+  const Vector sums = arguments.column(0);
+  const Vector counts = arguments.column(1);
+  const LogicalType type(duckdb_vector_get_column_type(sums.handle()));
+  const double unit = std::pow(10, duckdb_decimal_scale(type.get()));
+  for (std::size_t row = 0; row < arguments.size(); ++row) {
+    result.set(
+        row, static_cast<double>(static_cast<long double>(sums.get<Int128>(row)) /
+                                 (static_cast<long double>(counts.get<std::int64_t>(row)) * unit)));
   }
 }
 
@@ -50,6 +64,7 @@ Database::Database(const Cancellation& cancellation)
   connection.execute("set global TimeZone = 'UTC'");
   Feed::add_table_function(*this, connection.handle());
   add_function("martsync_hash", DUCKDB_TYPE_UHUGEINT, hash_arguments);
+  add_function("martsync_average", DUCKDB_TYPE_DOUBLE, average_of_totals);
   watcher_ = std::jthread([this](const std::stop_token& stop) { interrupt_on_cancellation(stop); });
 }
 

@@ -9,7 +9,11 @@ void Build::check_key(std::size_t index, const TableName& table) const {
   if (key.empty() || model.queries.empty()) {
     return;
   }
-  if (const ModelQuery& of = model.queries[index]; of.outline && of.query.tables.size() == 1) {
+  const ModelQuery& of = model.queries[index];
+  if (of.outline && of.outline->key_is_groups) {
+    return;
+  }
+  if (of.outline && of.query.tables.size() == 1) {
     const TableMention& input = of.query.tables.front();
     const TableState* owner = space.inputs.owner(input.name, input.written);
     if (owner != nullptr && space.inputs.is(input.name, input.written, owner->target) &&

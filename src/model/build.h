@@ -28,8 +28,8 @@ struct Build {
   const ModelSettings& settings;
   ModelRecord& record;
   std::vector<Event>& events;
-  /// Gives a dimension the members that a SELECT of keys names, and that it lacks.
-  std::function<void(const TableName& dimension, const std::string& keys)> add_placeholders;
+  /// Gives a dimension the members that a SELECT of keys names, and that it lacks. False for none.
+  std::function<bool(const TableName& dimension, const std::string& keys)> add_placeholders;
 
   bool follows_changes = false;  ///< Later changes of its inputs can be traced to its rows.
   Columns columns{};             ///< Of its table.

@@ -25,6 +25,13 @@ Change::Change(Workspace& space, Target target, const ChangeSet& changes, std::s
   });
 }
 
+std::string Change::new_rows() const {
+  return !target_.marker().empty() || !changes_.upserts
+             ? ""
+             : fmt::format("(select {} from {})", join(qualified("", columns_)),
+                           space_.dialect.table(*changes_.upserts));
+}
+
 bool Change::serves(const Query& query, const StoredTable& table) const {
   // Which of a bag's equal rows get marked is not known beforehand.
   const bool marks_bag = changes_.as_bag && changes_.deleted > 0 && !target_.marker().empty();

@@ -24,6 +24,8 @@ class Change {
   [[nodiscard]] const std::vector<std::string>& key() const { return key_; }
   /// A relation of every key that changes.
   [[nodiscard]] std::string keys() const { return keys_where(""); }
+  /// A relation of all the rows that those keys will have; empty where it has none at hand.
+  [[nodiscard]] std::string new_rows() const;
   /// Whether its rows have every column of the table that the query uses.
   [[nodiscard]] bool serves(const Query& query, const StoredTable& table) const;
   /// A relation of the old and the new rows. The first call comes before the changes are applied.

@@ -17,12 +17,28 @@ const TableState& dimension_state(const Workspace& space, const Lookup& lookup) 
   return state->second;
 }
 
+/// A value that would not fit the dimension's type matches no member, and must not be cut to fit.
+std::string names_member(const Workspace& space, const Dimension& dimension, const Columns& by,
+                         const std::string& alias, const std::string& fact = "f") {
+  const Dialect& dialect = space.dialect;
+  auto from = by.begin();
+  return join(dimension.key, " and ", [&](const Column& column) {
+    const Column common = dialect.widened(*from, column).value_or(column);
+    const auto as_common = [&](const std::string& of, const Column& each) {
+      const std::string value = of + "." + quote_name(each.name);
+      return dialect.type(each) == dialect.type(common) ? value : space.cast(value, common);
+    };
+    return Target::Field{column, dialect.type(common)}.same_key(dialect, as_common(alias, column),
+                                                                as_common(fact, *from++));
+  });
+}
+
 /// Joins a fact's rows, `f`, to the versions that their keys name.
 class Lookups {
  public:
   explicit Lookups(Build& build) : build_(build), space_(build.space), rows_(build.rows.front()) {
-    // The rows are read once for each dimension, and once more.
-    if (!build.settings.dimensions.empty() && (build.scope || !build.model.queries[0].outline)) {
+    // They also say which members to look at.
+    if (!build.settings.dimensions.empty() && build.scope) {
       rows_ = space_.keep("select * from " + rows_ + " q");
     }
   }
@@ -37,7 +53,7 @@ class Lookups {
       const std::string key =
           record.kind == kind_name(ModelKind::Calendar)
               ? day_key(state, by.front(), alias)
-              : version_key(state.target, Dimension(space_, state, record), lookup, by, alias);
+              : version_key(Dimension(space_, state, record), lookup, by, alias);
       list += fmt::format(", coalesce({}, {}) as {}", key, unknown_member,
                           quote_name(lookup.column.text));
     }
@@ -68,41 +84,20 @@ class Lookups {
     return key;
   }
 
-  /// A value that would not fit the dimension's type matches no member, and must not be cut to fit.
-  [[nodiscard]] std::string names_member(const Dimension& dimension, const Columns& by,
-                                         const std::string& alias) const {
-    const Dialect& dialect = space_.dialect;
-    auto from = by.begin();
-    return join(dimension.key, " and ", [&](const Column& column) {
-      const Column common = dialect.widened(*from, column).value_or(column);
-      const auto as_common = [&](const std::string& of, const Column& each) {
-        const std::string value = of + "." + quote_name(each.name);
-        return dialect.type(each) == dialect.type(common) ? value : space_.cast(value, common);
-      };
-      return Target::Field{column, dialect.type(common)}.same_key(dialect, as_common(alias, column),
-                                                                  as_common("f", *from++));
-    });
-  }
-
-  std::string version_key(const TableName& name, const Dimension& dimension, const Lookup& lookup,
-                          const Columns& by, const std::string& alias) {
-    auto from = by.begin();
-    const std::string keys = join(dimension.key, ", ", [&](const Column& column) {
-      return space_.cast("f." + quote_name((from++)->name), column) + " as " +
-             quote_name(column.name);
-    });
-    build_.add_placeholders(name, fmt::format("select {} from {} f", keys, rows_));
-
+  std::string version_key(const Dimension& dimension, const Lookup& lookup, const Columns& by,
+                          const std::string& alias) {
     // A version serves until the next one starts, so facts after a member's end have its last.
     const std::string needed =
-        !build_.scope ? "" : RowMatch{rows_ + " f", names_member(dimension, by, "v")}.condition();
+        !build_.scope
+            ? ""
+            : RowMatch{rows_ + " f", names_member(space_, dimension, by, "v")}.condition();
     const std::string versions = fmt::format(
         "select {0}, v.{1}, v.{2}, lead(v.{2}) over (partition by {3} order by v.{1}) as "
         "_martsync_until from {4} v where {5}",
         join(qualified("v", names_of(dimension.key))), dimension.surrogate, valid_from,
         space_.key_groups(dimension.key, "v"), dimension.table,
         both(fmt::format("v.{} <> {}", dimension.surrogate, unknown_member), needed));
-    const std::string same = names_member(dimension, by, alias);
+    const std::string same = names_member(space_, dimension, by, alias);
     std::string key = alias + "." + dimension.surrogate;
     if (build_.settings.time) {
       joins_ += fmt::format(
@@ -127,7 +122,8 @@ class Lookups {
         " left join {6} {4}_version on {4}_version.{7} = {4}._martsync_version and {8}",
         join(qualified("o", names_of(build_.key))), quote_name(lookup.column.text), build_.stored,
         space_.key_groups(build_.key, "o"), had, space_.same_key(build_.key, had, "f"),
-        dimension.table, dimension.surrogate, names_member(dimension, by, had + "_version"));
+        dimension.table, dimension.surrogate,
+        names_member(space_, dimension, by, had + "_version"));
     return fmt::format("{}_version.{}, {}", had, dimension.surrogate, key);
   }
 
@@ -141,6 +137,31 @@ class Lookups {
 }  // namespace
 
 std::string fact_rows(Build& build) { return Lookups(build).rows(); }
+
+void add_early_members(Build& build, const TableName& facts) {
+  Workspace& space = build.space;
+  for (const Lookup& lookup : build.settings.dimensions) {
+    const TableState& state = dimension_state(space, lookup);
+    const ModelRecord record = ModelRecord::of(state);
+    if (record.kind != kind_name(ModelKind::Dimension)) {
+      continue;
+    }
+    const Dimension dimension(space, state, record);
+    const Columns by = columns_named(build.given, lookup.by);
+    const std::string column = quote_name(lookup.column.text);
+    auto from = by.begin();
+    const std::string keys = join(dimension.key, ", ", [&](const Column& part) {
+      return space.cast("t." + quote_name((from++)->name), part) + " as " + quote_name(part.name);
+    });
+    const std::string unmatched = fmt::format("t.{} = {}", column, unknown_member);
+    if (build.add_placeholders(state.target, fmt::format("select {} from {} t where {}", keys,
+                                                         space.dialect.table(facts), unmatched))) {
+      space.session.execute(space.dialect.update(
+          facts, fmt::format("{} = v.{}", column, dimension.surrogate), dimension.table + " v",
+          both(unmatched, names_member(space, dimension, by, "v", "t"))));
+    }
+  }
+}
 
 std::string facts_in_new_versions(const Workspace& space, const ModelSettings& fact,
                                   const Lookup& lookup, const ChangeSet& changes) {

@@ -70,6 +70,10 @@ class Outliner {
     outline_.key = key.empty() ? outline_.key : std::move(key);
     refuse_if(outline_.key.empty() || std::ranges::count(outline_.key, "") > 0, "it has no key");
     find_key();
+    outline_.key_is_groups =
+        shows_groups &&
+        std::ranges::count(outline_.items, true, &Outline::Item::groups) ==
+            std::ssize(std::set(outline_.key_items.begin(), outline_.key_items.end()));
     if (shows_groups && !outline_.distinct && outline_.has_one_root() && !add_totals()) {
       outline_.totals.clear();
     }

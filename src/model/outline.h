@@ -51,6 +51,7 @@ struct Outline {
   std::vector<Join> joins;
   std::vector<std::pair<ColumnUse, ColumnUse>> equalities;
   bool distinct = false;
+  bool key_is_groups = false;  ///< So no two rows have one key.
   Span list;
   Span from;
   /// These three are empty where there is no such clause.

@@ -77,7 +77,8 @@ std::string Totals::add(const std::vector<std::string>& shares, const Scope& sco
     list.push_back(part.groups ? groups.emplace_back(part.name)
                                : fmt::format("cast(sum({0}) as {1}) as {0}", part.name,
                                              record_.total_types.at(list.size())));
-    if (part.name.starts_with("_martsync_sum_") && !dialect.average("", "").empty()) {
+    if (part.name.starts_with("_martsync_sum_") &&
+        record_.total_types.at(list.size() - 1) == "numeric") {
       not_finite.push_back(fmt::format("{0} - {0} <> 0", part.name));
     }
   }

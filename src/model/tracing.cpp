@@ -54,6 +54,10 @@ void Tracing::before(Change& change) {
         !key.empty() && !reader_.totals) {
       affected_.keys.push_back(
           fmt::format("select {} from {} g", as_scope_keys(qualified("g", key)), change.keys()));
+      if (const std::string rows = change.new_rows();
+          !rows.empty() && std::ranges::is_permutation(key, change.key())) {
+        affected_.new_roots = {&reader_.query, rows};
+      }
     } else {
       note({query.reading(0, change.rows())}, 0);
     }

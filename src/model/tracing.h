@@ -12,6 +12,8 @@ namespace martsync {
 struct Affected {
   std::vector<std::string> keys;    ///< SELECTs for a Scope.
   std::vector<std::string> shares;  ///< Tables for Totals::add.
+  /// For one of `keys`: all the rows of a query's first table that give those keys.
+  std::pair<const ModelQuery*, std::string> new_roots{};
 };
 
 /// Finds the rows of one query that one change can alter. Inputs change one at a time, so while

@@ -215,7 +215,7 @@ Build Upkeep::build_of(Node& node) {
           node.record,
           node.outcome.events,
           [this](const TableName& dimension, const std::string& keys) {
-            add_placeholders(dimension, keys);
+            return add_placeholders(dimension, keys);
           }};
 }
 
@@ -319,13 +319,13 @@ void Upkeep::apply(Node& node, const Target& target, const ChangeSet& changes,
   });
 }
 
-void Upkeep::add_placeholders(const TableName& dimension, const std::string& keys) {
+bool Upkeep::add_placeholders(const TableName& dimension, const std::string& keys) {
   Node& node = node_of(*graph_.find(dimension), false);
   TableState& state = space_.states.at(dimension);
   const Dimension table(space_, state, node.record);
   const Stage missing = space_.staging.compute(table.missing(keys));
   if (missing.rows == 0) {
-    return;
+    return false;
   }
   const Stage rows = space_.staging.compute(
       table.new_versions(space_.dialect.table(missing.table) + " m", table.key,
@@ -340,6 +340,7 @@ void Upkeep::add_placeholders(const TableName& dimension, const std::string& key
                     .reason = "facts name members that it does not have yet",
                     .inserted = rows.rows,
                     .changed = true});
+  return true;
 }
 
 void Upkeep::drop_views_on(const TableName& table) {

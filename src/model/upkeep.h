@@ -88,7 +88,7 @@ class Upkeep {
                       const Affected& affected);
   void apply(Node& node, const Target& target, const ChangeSet& changes,
              const std::string& old_rows);
-  void add_placeholders(const TableName& dimension, const std::string& keys);
+  bool add_placeholders(const TableName& dimension, const std::string& keys);
   void drop_views_on(const TableName& table);
   void note_change(Node& node);
   [[nodiscard]] Build build_of(Node& node);

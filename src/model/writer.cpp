@@ -6,6 +6,7 @@
 #include "load/hooks.h"
 #include "model/calendar.h"
 #include "model/entity.h"
+#include "model/fact.h"
 #include "model/periodic.h"
 
 namespace martsync {
@@ -29,8 +30,11 @@ std::string ModelWriter::narrow(const Affected& affected) {
     return "most of its rows are affected, so that is cheaper";
   }
   for (const ModelQuery& of : build_.model.queries) {
-    build_.rows.push_back(
-        rows_in_scope(space_, of, live_rows_only(of.query), build_.record.key, scope));
+    Query::Edits edits = live_rows_only(of.query);
+    if (affected.keys.size() == 1 && affected.new_roots.first == &of) {
+      edits = {of.query.reading(0, affected.new_roots.second)};
+    }
+    build_.rows.push_back(rows_in_scope(space_, of, edits, build_.record.key, scope));
   }
   return "";
 }
@@ -83,7 +87,8 @@ ModelWriter::Written ModelWriter::write() {
     }
     written.unseen |= !build_.scope && close_period(build_);
   }
-  if (!storage_.exists()) {
+  const bool is_new = !storage_.exists();
+  if (is_new) {
     written = {create(), true};
   } else {
     const Target target = storage_.target(!build_.scope || build_.scope->has_nulls);
@@ -105,7 +110,7 @@ ModelWriter::Written ModelWriter::write() {
   state_.rows += written.changes.inserted - written.changes.deleted;
   state_.definition->rekeyed = false;
   build_.record.refilled.clear();
-  if (!build_.scope && (written.unseen || !written.changes.empty())) {
+  if (!build_.scope && !is_new && (written.unseen || !written.changes.empty())) {
     state_.rows =
         space_.session.count("select count(*) from " + space_.dialect.table(state_.target));
   }
@@ -169,6 +174,7 @@ ChangeSet ModelWriter::create() {
   }
   storage_.announce();
   space_.session.analyze(state_.target);
+  add_early_members(build_, state_.target);
   if (build_.settings.kind == ModelKind::Table || build_.settings.kind == ModelKind::Fact) {
     build_.check_key(0, state_.target);
   }
@@ -190,6 +196,7 @@ ChangeSet ModelWriter::difference(const Target& target) {
   }
   build_.stored = dialect.table(old.table);
   const Stage rows = space_.staging.compute(select_rows());
+  add_early_members(build_, rows.table);
   if (const ModelKind kind = build_.settings.kind;
       kind != ModelKind::Dimension && kind != ModelKind::Entity && rows.rows > 1) {
     build_.check_key(0, rows.table);

@@ -47,6 +47,9 @@ std::vector<Finding> check(const Project& project, Control& control) {
       schemas.insert(table->target.schema);
     }
   }
+  for (const ModelSettings& model : project.models) {
+    schemas.insert(model.target.schema);
+  }
   const Report<TablePreview> report = preview(run, {});
   for (const Survey& survey : run.surveys()) {
     if (survey.failure) {

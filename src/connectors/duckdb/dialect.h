@@ -61,6 +61,11 @@ class DuckDbDialect final : public Dialect {
                                    : Dialect::create_as(name, select, scratch);
   }
 
+  [[nodiscard]] std::string average(const std::string& sum,
+                                    const std::string& count) const override {
+    return "martsync_average(" + sum + ", " + count + ")";
+  }
+
   // A cast goes through ICU's calendar, which takes many times as long.
   [[nodiscard]] std::string instant_of(const std::string& local,
                                        const std::string& zone) const override {
