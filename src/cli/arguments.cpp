@@ -59,6 +59,7 @@ class Grammar {
     add_shared_options(app_);
     add_first_steps();
     add_syncs();
+    add_push();
     add_detach();
     add_readers();
     add_unattended();
@@ -232,6 +233,21 @@ Examples:
         ->required();
   }
 
+  void add_push() {
+    CLI::App& push = add_command(
+        Command::Push, "push", "Write rows to a push table, by their keys",
+        R"(The file is CSV, JSON Lines or Parquet. A row whose _delete is true removes its key.
+
+Examples:
+  martsync push till.sales sales.csv
+  export-sales | martsync push till.sales -)");
+    push.add_option_function<std::string>(
+            "NAME", [this](const std::string& name) { arguments_.names = {name}; }, "The table")
+        ->option_text(" ")
+        ->required();
+    add_text(push, "FILE", arguments_.pushed, " ", "The rows, or - for standard input")->required();
+  }
+
   void add_detach() {
     CLI::App& detach =
         add_command(Command::Detach, "detach", "Remove all that martsync put in a source",
@@ -345,12 +361,6 @@ Examples:
   }
 
   [[nodiscard]] Error unknown_command(const std::string& word) const {
-    constexpr std::array planned{
-        "push",
-    };
-    if (std::ranges::count(planned, word) > 0) {
-      return Error::usage(word + " is not available in this version", see_help());
-    }
     if (may_hold_password(word)) {
       return Error::usage("unknown command", see_help());
     }
@@ -368,7 +378,8 @@ Examples:
 void check_combination(const Arguments& arguments) {
   const Command command = arguments.command;
   if (std::ranges::any_of(arguments.names, is_url) || is_url(arguments.config) ||
-      is_url(arguments.output) || is_url(arguments.folder) || is_url(arguments.docs_folder)) {
+      is_url(arguments.output) || is_url(arguments.pushed) || is_url(arguments.folder) ||
+      is_url(arguments.docs_folder)) {
     throw Error::usage("a URL is out of place",
                        "A source goes after --from, and a warehouse after --to.");
   }

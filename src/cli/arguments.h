@@ -16,6 +16,7 @@ enum class Command : std::uint8_t {
   Sync,
   Verify,
   Rollback,
+  Push,
   Detach,
   Test,
   Query,
@@ -44,6 +45,8 @@ struct Arguments {
   bool repair = false;
   bool alerts = false;
   bool every_project = false;
+
+  std::string pushed;  ///< A file, or - for standard input.
 
   std::string sql;
   std::string output;

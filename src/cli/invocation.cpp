@@ -6,6 +6,7 @@
 #include "cli/init.h"
 #include "cli/next_steps.h"
 #include "cli/progress_line.h"
+#include "cli/push.h"
 #include "cli/query.h"
 #include "cli/unattended.h"
 #include "run/commands.h"
@@ -88,7 +89,8 @@ Project Invocation::project() const {
     throw Error::usage("there is no martsync.yaml in this folder",
                        "Make one with martsync init URL, or name one with -c FILE" +
                            (command == Command::Rollback || command == Command::Serve ||
-                                    command == Command::Detach || command == Command::Test
+                                    command == Command::Detach || command == Command::Test ||
+                                    command == Command::Push
                                 ? ""
                                 : no_file) +
                            ".");
@@ -124,6 +126,8 @@ bool run_command(const Invocation& call) {
         const Project project = call.project();
         return journal_for(call, project).rollback(project, arguments.names.front());
       });
+    case Command::Push:
+      return show([&] { return run_push(call); });
     case Command::Docs:
       return run_docs(call);
     case Command::Serve:

@@ -2,9 +2,9 @@
 
 #include "cli/arguments.h"
 #include "cli/console.h"
-#include "cli/json_report.h"
 #include "cli/text_report.h"
 #include "project/project.h"
+#include "report/json_report.h"
 #include "run/control.h"
 
 namespace martsync::cli {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/display_text.h"
-#include "cli/json_report.h"
 #include "data/names.h"
+#include "report/json_report.h"
 
 namespace martsync::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cli/display_text.h"
 #include "cli/grid.h"
-#include "cli/json_report.h"
+#include "report/json_report.h"
 
 namespace martsync::cli {
 namespace {

@@ -38,6 +38,19 @@ std::optional<StoredTable> StoredTables::find(const TableName& name) const {
   return found == tables_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::vector<TableName> StoredTables::starting_with(const TableName& prefix) const {
+  const std::scoped_lock lock(mutex_);
+  const TableName start = folded(prefix);
+  std::vector<TableName> names;
+  for (auto each = tables_.lower_bound(start);
+       each != tables_.end() && each->first.schema == start.schema &&
+       each->first.name.starts_with(start.name);
+       ++each) {
+    names.push_back(each->second.name);
+  }
+  return names;
+}
+
 std::vector<StoredTable> StoredTables::with_foreign_keys() const {
   const std::scoped_lock lock(mutex_);
   std::vector<StoredTable> tables;

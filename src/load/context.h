@@ -24,6 +24,8 @@ class StoredTables {
   void forget(const TableName& name);
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] std::optional<StoredTable> find(const TableName& name) const;
+  /// Those in the schema of `prefix` whose names start with its name.
+  [[nodiscard]] std::vector<TableName> starting_with(const TableName& prefix) const;
   [[nodiscard]] std::vector<StoredTable> with_foreign_keys() const;
 
  private:

@@ -58,8 +58,11 @@ Indexes::Indexes(LoadContext& context, const TablePlan& plan, const Target& targ
     // Rows that stay after the source deleted them may repeat a key that is new to the table.
     const bool unique = target.deletes == Deletes::Hard || !target.exists ||
                         (std::ranges::any_of(present_, is_our_key) && keeps_key(plan));
-    want(target.key, unique && std::ranges::none_of(pick_columns(target.columns(), target.key),
-                                                    &Column::nullable));
+    // A push table takes a key twice, and its trigger then keeps the newer row.
+    const bool pushed = plan.definition().identity.starts_with(pushed_identity);
+    want(target.key,
+         unique && !pushed &&
+             std::ranges::none_of(pick_columns(target.columns(), target.key), &Column::nullable));
   }
   // Never unique: the source sees to that, and two rows that swap values would trip over it here.
   for (const std::vector<std::string>& columns : plan.indexes) {

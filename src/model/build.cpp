@@ -6,7 +6,7 @@
 namespace martsync {
 
 void Build::check_key(std::size_t index, const TableName& table) const {
-  if (key.empty() || model.queries.empty()) {
+  if (key.empty() || model.queries.empty() || space.script != nullptr) {
     return;
   }
   const ModelQuery& of = model.queries[index];

@@ -4,6 +4,7 @@
 
 #include "data/sql_text.h"
 #include "load/change_set.h"
+#include "model/storage.h"
 
 namespace martsync {
 namespace {
@@ -113,6 +114,59 @@ void forget_deleted_rows(Session& session, const Dialect& dialect, const TableNa
       dialect.update(side_table, "_martsync_hash = null", "", "_martsync_hash is not null"));
 }
 
+Query::Edits live_rows_only(const Build& build, const Query& query) {
+  if (build.settings.kind != ModelKind::Entity) {
+    return {};
+  }
+  for (std::size_t index = 0; index < query.tables.size(); ++index) {
+    const TableMention& table = query.tables[index];
+    const TableState* owner = build.space.inputs.owner(table.name, table.written);
+    if (table.span.end == query.text.size() && owner != nullptr &&
+        owner->definition->soft_deletes &&
+        build.space.inputs.is(table.name, table.written, owner->target)) {
+      return {query.reading(index, fmt::format("(select * from {} where {} is null)",
+                                               query.part(table.span), deleted_at))};
+    }
+  }
+  return {};
+}
+
+EntityChange entity_change(Build& build, const TableName& table, const std::string& touched) {
+  Workspace& space = build.space;
+  TableState& state = space.states.at(build.model.target());
+  Storage storage(build, state, {});
+  storage.recall();
+  for (Column& column : build.key) {
+    column.nullable = false;
+  }
+  const std::vector<std::string> key = names_of(build.key);
+  std::vector<std::string> selects;
+  for (const ModelQuery& of : build.model.queries) {
+    if (space.inputs.is(of.query.tables.front().name, of.query.tables.front().written, table)) {
+      selects.push_back(fmt::format("select {} from ({}) q", space.casts("q", build.key),
+                                    of.query.whole({of.query.reading(0, touched)})));
+    }
+  }
+  const std::string keys = space.keep(join(selects, " union all "));
+  const Scope& scope = build.scope.emplace(
+      Scope{space.compute(fmt::format("select distinct {} from {} k",
+                                      as_scope_keys(qualified("k", key)), keys)),
+            build.key});
+  for (const ModelQuery& of : build.model.queries) {
+    build.rows.push_back(rows_in_scope(space, of, live_rows_only(build, of.query), key, scope));
+  }
+  build.stored = space.keep(fmt::format(
+      "select {} from {} t where {}", join(qualified("t", names_of(build.columns))),
+      space.dialect.table(state.target), scope.holds(space.dialect, qualified("t", key))));
+  const std::string rows = space.keep(
+      fmt::format("select {} from ({}) q", space.casts("q", build.columns), entity_rows(build)));
+  return {storage.target(false), rows,
+          fmt::format("select 1 from {} where {} is null union all select 1 from {} q group by {} "
+                      "having count(*) > 1",
+                      keys, join(qualified("", key), " is null or "), rows,
+                      space.key_groups(build.key, "q"))};
+}
+
 std::string entity_rows(Build& build) {
   Workspace& space = build.space;
   const ModelSettings& entity = build.settings;
@@ -123,8 +177,8 @@ std::string entity_rows(Build& build) {
     Columns own = build.given;
     std::erase_if(own,
                   [&](const Column& column) { return !gives(entity.from[index], column.name); });
-    const Stage part = space.staging.compute(
-        fmt::format("select {} from {} q", space.casts("q", own), build.rows[index]));
+    const Stage part =
+        space.compute(fmt::format("select {} from {} q", space.casts("q", own), build.rows[index]));
     build.check_key(index, part.table);
     const std::string alias = fmt::format("c{}", index);
     joins +=

@@ -206,9 +206,20 @@ void Models::open(LoadContext& context, Session& session, const std::set<std::si
         }
       }
     }
-    for (auto member = members.begin();
-         member != members.end() && !context.store.hold(session, *member);) {
-      ++member;
+    // A direct write holds its table's state and then its entities', so where there are entities,
+    // they stand for the group.
+    const auto hold_entities = [&] {
+      return std::ranges::count_if(graph_.models(), [&](const Model& model) {
+        return model.group == group && model.settings->kind == ModelKind::Entity &&
+               context.store.hold(session, model.target());
+      });
+    };
+    if (hold_entities() == 0) {
+      for (auto member = members.begin();
+           member != members.end() && !context.store.hold(session, *member);) {
+        ++member;
+      }
+      hold_entities();
     }
     targets.merge(members);
   }

@@ -8,7 +8,7 @@
 namespace martsync {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceColumn, schema, table, column, source_name, copied, mask)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, kind, fingerprint, inputs, key, total_types,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, kind, fingerprint, inputs, writes, key, total_types,
                                    looked_up, origins, last_key, versions, refilled, period)
 
 ModelRecord ModelRecord::of(const TableState& state) {
@@ -22,6 +22,10 @@ ModelRecord ModelRecord::of(const TableState& state) {
 }
 
 std::string ModelRecord::text() const { return nlohmann::json(*this).dump(); }
+
+std::string ModelRecord::writes_entry(const TableName& table) {
+  return "[" + nlohmann::json::array({table.schema, table.name}).dump() + ",";
+}
 
 std::string period_of(Instant instant, Period period, const std::string& zone) {
   cctz::civil_day day(
@@ -50,7 +54,8 @@ std::string why_behind(const ModelSettings& model, const std::string& fingerprin
   for (const auto& [name, changed_at] : record.inputs) {
     const auto input = states.find({name.first, name.second});
     if (input == states.end() || !input->second.definition ||
-        input->second.definition->changed_at != changed_at) {
+        input->second.definition->changed_at != changed_at ||
+        (record.writes.contains(name) && record.writes.at(name) != input->second.source_rows)) {
       return name.first + "." + name.second + " has changed since it was built";
     }
   }

@@ -25,11 +25,15 @@ struct ModelRecord {
   /// Empty for a copy, and for a model that has never been built.
   static ModelRecord of(const TableState& state);
   [[nodiscard]] std::string text() const;
+  /// What stands before the table's count of `writes` in that text.
+  static std::string writes_entry(const TableName& table);
 
   std::string kind;
   std::string fingerprint;  ///< Of the settings that it was built with; empty where it is void.
   /// By schema and name, each input's `changed_at` when the model was last in step with it.
   std::map<std::pair<std::string, std::string>, std::string> inputs;
+  /// The same for its count of direct writes, where it has one.
+  std::map<std::pair<std::string, std::string>, std::int64_t> writes;
   std::vector<std::string> key;          ///< That of its SQL's rows.
   std::vector<std::string> total_types;  ///< The columns of its table of totals, if it has one.
   std::vector<std::string> looked_up;    ///< The columns that are indexed for other models.

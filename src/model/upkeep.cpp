@@ -377,10 +377,14 @@ void Upkeep::save() {
       node.record.fingerprint = fingerprint_of(*node.model->settings, space_.project);
       node.record.looked_up = graph_.looked_up(state.target);
       node.record.inputs.clear();
+      node.record.writes.clear();
       for (const Input& input : node.model->inputs) {
         if (const TableState* owner = space_.inputs.owner(input)) {
           node.record.inputs[{owner->target.schema, owner->target.name}] =
               owner->definition->changed_at;
+          if (counts_writes(*owner)) {
+            node.record.writes[{owner->target.schema, owner->target.name}] = owner->source_rows;
+          }
         }
       }
       state.error.reset();

@@ -84,20 +84,29 @@ void Workspace::fill_side_table(const TableName& model, const Columns& columns,
   const TableName side = side_table(model);
   session.execute("drop table if exists " + dialect.table(side));
   execute_all(dialect.create_filled(side, definition_of(dialect, columns), select));
-  if (context.warehouse.abilities().wants_indexes) {
-    Dialect::Index index{side.name + "_martsync_00000000_000000", false, key};
-    for (const Column& column : pick_columns(columns, key)) {
-      index.types.push_back(dialect.type(column));
-    }
-    execute_all({dialect.create_index(side, index)});
-    session.analyze(side);
+  index_side_table(context, session, side, pick_columns(columns, key));
+}
+
+void index_side_table(const LoadContext& context, Session& session, const TableName& table,
+                      const Columns& key) {
+  if (!context.warehouse.abilities().wants_indexes) {
+    return;
   }
+  Dialect::Index index{table.name + "_martsync_00000000_000000", false, names_of(key)};
+  for (const Column& column : key) {
+    index.types.push_back(context.dialect.type(column));
+  }
+  if (const std::string statement = context.dialect.create_index(table, index);
+      !statement.empty()) {
+    session.execute(statement);
+  }
+  session.analyze(table);
 }
 
 void Workspace::execute_all(const std::vector<std::string>& statements) {
   for (const std::string& statement : statements) {
     if (!statement.empty()) {
-      session.execute(statement);
+      script != nullptr ? script->run(statement) : void(session.execute(statement));
     }
   }
 }
@@ -123,6 +132,11 @@ std::string Workspace::casts(const std::string& alias, const Columns& columns) c
 
 std::string Workspace::same_key(const Columns& key, const std::string& a,
                                 const std::string& b) const {
+  return martsync::same_key(dialect, key, a, b);
+}
+
+std::string same_key(const Dialect& dialect, const Columns& key, const std::string& a,
+                     const std::string& b) {
   return join(key, " and ", [&](const Column& column) {
     const std::string name = "." + quote_name(column.name);
     return Target::Field{column, dialect.type(column)}.same_key(dialect, a + name, b + name);
@@ -130,6 +144,10 @@ std::string Workspace::same_key(const Columns& key, const std::string& a,
 }
 
 std::string Workspace::key_groups(const Columns& key, const std::string& alias) const {
+  return martsync::key_groups(dialect, key, alias);
+}
+
+std::string key_groups(const Dialect& dialect, const Columns& key, const std::string& alias) {
   std::vector<std::string> groups;
   for (const Column& column : key) {
     const std::string value = groups.emplace_back(alias + "." + quote_name(column.name));

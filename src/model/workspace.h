@@ -8,6 +8,7 @@
 #include "load/staging.h"
 #include "load/target.h"
 #include "model/graph.h"
+#include "model/script.h"
 #include "state/store.h"
 
 namespace martsync {
@@ -52,10 +53,12 @@ struct Workspace {
         inputs(load_context.stored, states),
         staging(load_context, {state_schema, "models"}, open) {}
 
-  /// The result of a SELECT, in a table that lasts until the commit; as SQL.
-  std::string keep(const std::string& select) {
-    return dialect.table(staging.compute(select).table);
+  /// The result of a SELECT, in a table that lasts until the commit.
+  Stage compute(const std::string& select) {
+    return script != nullptr ? script->compute(select) : staging.compute(select);
   }
+  /// The same, as SQL.
+  std::string keep(const std::string& select) { return dialect.table(compute(select).table); }
   /// A user's query as something to write after FROM, before an alias.
   std::string relation(const Query& query, const Query::Edits& edits = {});
   /// The columns of a relation. It reads no row.
@@ -78,7 +81,9 @@ struct Workspace {
   [[nodiscard]] std::string truth(bool value) const {
     return cast(value ? "1" : "0", {"", {Kind::Boolean}});
   }
-  [[nodiscard]] std::string now() const { return instant_sql(dialect, context.instant); }
+  [[nodiscard]] std::string now() const {
+    return script != nullptr ? script->clock : instant_sql(dialect, context.instant);
+  }
   /// `alias.column` as an instant. A time with no zone is in the project's.
   [[nodiscard]] std::string instant(const std::string& alias, const Column& column) const;
   /// `cast(alias."a" as type) as "a", ...`
@@ -98,7 +103,16 @@ struct Workspace {
   Staging staging;
   std::string side_schema = state_schema;
   bool changed_catalog = false;
+  Script* script =
+      nullptr;  ///< Where given, `compute` and `execute_all` add to it, and run nothing.
 };
+
+/// As the members of Workspace.
+std::string same_key(const Dialect& dialect, const Columns& key, const std::string& a,
+                     const std::string& b);
+std::string key_groups(const Dialect& dialect, const Columns& key, const std::string& alias);
+void index_side_table(const LoadContext& context, Session& session, const TableName& table,
+                      const Columns& key);
 
 /// `"a" integer, "b" text`
 std::string definition_of(const Dialect& dialect, const Columns& columns);

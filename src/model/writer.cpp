@@ -30,7 +30,7 @@ std::string ModelWriter::narrow(const Affected& affected) {
     return "most of its rows are affected, so that is cheaper";
   }
   for (const ModelQuery& of : build_.model.queries) {
-    Query::Edits edits = live_rows_only(of.query);
+    Query::Edits edits = live_rows_only(build_, of.query);
     if (affected.keys.size() == 1 && affected.new_roots.first == &of) {
       edits = {of.query.reading(0, affected.new_roots.second)};
     }
@@ -45,7 +45,7 @@ void ModelWriter::widen(bool keeps_copy, bool edited) {
   build_.scope.reset();
   build_.rows.clear();
   for (const ModelQuery& of : model.queries) {
-    build_.rows.push_back(space_.relation(of.query, live_rows_only(of.query)));
+    build_.rows.push_back(space_.relation(of.query, live_rows_only(build_, of.query)));
   }
   if (kind == ModelKind::Calendar) {
     build_.rows = {calendar_days(space_, build_.settings)};
@@ -115,24 +115,6 @@ ModelWriter::Written ModelWriter::write() {
         space_.session.count("select count(*) from " + space_.dialect.table(state_.target));
   }
   return written;
-}
-
-/// To an entity, a row that is marked as deleted is gone.
-Query::Edits ModelWriter::live_rows_only(const Query& query) const {
-  if (build_.settings.kind != ModelKind::Entity) {
-    return {};
-  }
-  for (std::size_t index = 0; index < query.tables.size(); ++index) {
-    const TableMention& table = query.tables[index];
-    const TableState* owner = space_.inputs.owner(table.name, table.written);
-    if (table.span.end == query.text.size() && owner != nullptr &&
-        owner->definition->soft_deletes &&
-        space_.inputs.is(table.name, table.written, owner->target)) {
-      return {query.reading(index, fmt::format("(select * from {} where {} is null)",
-                                               query.part(table.span), deleted_at))};
-    }
-  }
-  return {};
 }
 
 std::string ModelWriter::select_rows() {

@@ -36,7 +36,6 @@ class ModelWriter {
   Written write();
 
  private:
-  [[nodiscard]] Query::Edits live_rows_only(const Query& query) const;
   std::string select_rows();
   ChangeSet create();
   ChangeSet difference(const Target& target);

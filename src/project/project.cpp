@@ -129,10 +129,16 @@ void check_table_entry(const TableEntry& entry, const Project& project) {
   if (settings.as && is_own_schema(settings.as->schema, project)) {
     throw reserved(entry.pattern, settings.as->schema, "Name another schema in as.");
   }
-  if (settings.speaks_of_files &&
-      std::ranges::none_of(project.sources, [&](const SourceSettings& source) {
-        return source.url.is_files() && can_name_table_of(entry.pattern.text, source.name);
-      })) {
+  const auto may_be_of = [&](bool files) {
+    return std::ranges::any_of(project.sources, [&](const SourceSettings& source) {
+      return (source.push || (files && source.url.is_files())) &&
+             can_name_table_of(entry.pattern.text, source.name);
+    });
+  };
+  if (settings.sequence && !may_be_of(false)) {
+    throw settings.sequence->error("sequence is only for a push table", "Remove it.");
+  }
+  if (settings.speaks_of_files && !may_be_of(true)) {
     throw settings.speaks_of_files->error(
         settings.speaks_of_files->text + " is only for a source of files", "Remove it.");
   }

@@ -59,7 +59,8 @@ const Options<Source>& source_options() {
        [](const Value& v) { return set(&Source::slot, v.text()); }},
       {"publication", Shape::Text, "It names a publication that was made for changes: log.",
        [](const Value& v) { return set(&Source::publication, v.text()); }},
-      {"push"},
+      {"push", Shape::Text, "It is true for a source that writes to the warehouse itself.",
+       [](const Value& v) { return set(&Source::push, v.flag()); }},
   };
   return options;
 }
@@ -76,8 +77,9 @@ SourceSettings read_source(const Value& entry) {
   Source source = entry.is_text() ? Source{.url = read_url(entry, source_url)}
                                   : read_settings(entry, source_options());
   source.name = name;
-  if (source.url.scheme.empty()) {
-    throw entry.error("the source " + name + " has no url");
+  if (source.url.scheme.empty() != source.push) {
+    throw entry.error("the source " + name +
+                      (source.push ? " writes to us, so it takes no url" : " has no url"));
   }
   return source;
 }

@@ -78,8 +78,8 @@ class LineageEvents {
 
   [[nodiscard]] Json dataset(const std::string& source, const TableName& table) const {
     const auto found = std::ranges::find(project_.sources, source, &SourceSettings::name);
-    const DatasetName name(found == project_.sources.end() ? project_.warehouse : found->url,
-                           table);
+    const DatasetName name(
+        found == project_.sources.end() || found->push ? project_.warehouse : found->url, table);
     return {{"namespace", name.space}, {"name", name.name}};
   }
 

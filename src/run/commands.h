@@ -32,6 +32,14 @@ struct VerifyOptions {
 /// Brings the warehouse up to date.
 Report<TableResult> sync(const Project& project, const SyncOptions& options, Control& control);
 
+/// Throws a usage Error unless the project declares this push table.
+void check_push_table(const Project& project, const std::string& name);
+
+/// Applies a file of rows to a push table. `file_name` is what errors call the file.
+Report<TableResult> push(const Project& project, const std::string& name,
+                         const std::filesystem::path& file, const std::string& file_name,
+                         Control& control);
+
 /// What `sync` would do. Changes nothing.
 Report<TablePreview> plan(const Project& project, const SyncOptions& options, Control& control);
 

@@ -16,6 +16,9 @@ std::vector<std::string> detach(const Project& project, const std::string& sourc
     std::ranges::transform(project.sources, std::back_inserter(known), &SourceSettings::name);
     throw Error::usage("the project has no source " + source, did_you_mean(source, known));
   }
+  if (settings->push) {
+    return {};
+  }
   // The warehouse says which feed is this project's. All of them can go even once it is lost.
   const States states =
       every_project

@@ -156,15 +156,7 @@ std::vector<Job*> Jobs::by_size() {
 void Jobs::plan(Job& job) {
   LoadContext& context = bench_.context;
   const PlanOptions options{bench_.states, job.widened, relay_, options_.accept_columns};
-  TablePlan planned = plan_table(context, job.request, options);
-  if (!planned.cleanings.empty()) {
-    const std::vector<Event> events = cleaning_events(planned.cleanings);
-    if (options_.writes) {
-      clean(context, job.request, bench_.states.at(job.request.target), planned.cleanings);
-      planned = plan_table(context, job.request, options);
-    }
-    planned.logged_events.insert(planned.logged_events.begin(), events.begin(), events.end());
-  }
+  TablePlan planned = plan_and_clean(bench_, job.request, options, options_.writes);
   if (synced_before_ && options_.all_tables && !bench_.states.contains(job.request.target)) {
     planned.events.push_back({"drift", "the table is new, and is copied whole"});
   }
@@ -185,6 +177,20 @@ void Jobs::plan(Job& job) {
   if (options_.feeds != nullptr && feed_method(job.request)) {
     meet_feed(job);
   }
+}
+
+TablePlan plan_and_clean(Workbench& bench, const TableRequest& request, const PlanOptions& options,
+                         bool writes) {
+  TablePlan planned = plan_table(bench.context, request, options);
+  if (!planned.cleanings.empty()) {
+    const std::vector<Event> events = cleaning_events(planned.cleanings);
+    if (writes) {
+      clean(bench.context, request, bench.states.at(request.target), planned.cleanings);
+      planned = plan_table(bench.context, request, options);
+    }
+    planned.logged_events.insert(planned.logged_events.begin(), events.begin(), events.end());
+  }
+  return planned;
 }
 
 std::vector<TableName> targets_of(const Survey& survey) {

@@ -93,6 +93,10 @@ class Jobs {
   std::int64_t held_bytes_ = 0;
 };
 
+/// Plans a table. If it `writes`, new masks are first applied to what is stored.
+TablePlan plan_and_clean(Workbench& bench, const TableRequest& request, const PlanOptions& options,
+                         bool writes);
+
 /// Every table that the chosen ones write.
 std::vector<TableName> targets_of(const Survey& survey);
 

@@ -111,6 +111,12 @@ Report<TableVerdict> Journal::verify(const Project& project, const VerifyOptions
                 [&] { return martsync::verify(project, options, control_); });
 }
 
+Report<TableResult> Journal::push(const Project& project, const std::string& name,
+                                  const std::filesystem::path& file, const std::string& file_name) {
+  return record(project, {0, "push"}, true,
+                [&] { return martsync::push(project, name, file, file_name, control_); });
+}
+
 Report<TableResult> Journal::rollback(const Project& project, const std::string& name) {
   return record(project, {0, "rollback"}, true,
                 [&] { return martsync::rollback(project, name, control_); });

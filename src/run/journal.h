@@ -33,6 +33,8 @@ class Journal {
                            const std::string& schedule = {});
   Report<TableVerdict> verify(const Project& project, const VerifyOptions& options,
                               const std::string& schedule = {});
+  Report<TableResult> push(const Project& project, const std::string& name,
+                           const std::filesystem::path& file, const std::string& file_name);
   Report<TableResult> rollback(const Project& project, const std::string& name);
 
   /// Runs one of many small batches, which the log gets summed as one run of `command` a minute.

@@ -241,6 +241,7 @@ Report<TestResult> test(const Project& project, const std::vector<std::string>& 
     return report;
   }
   const auto warehouse = connect_warehouse(project, WarehouseOptions::Access::Write, control);
+  const std::unique_ptr<Session> staging_is_there = warehouse->lock(no_tables);
   Workbench bench(project, *warehouse, std::nullopt, 1, control);
   for (const Model* model : choice.models()) {
     for (const ModelTest& each : model->settings->tests) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "run/push_run.h"
 
 #include "run/job.h"
 #include "run/model_run.h"
@@ -92,7 +93,9 @@ std::vector<TablePreview> preview_source(Run& run, Survey& survey, const SyncOpt
 Report<TablePreview> preview(Run& run, const SyncOptions& options) {
   Report<TablePreview> report;
   report.errors = run.for_each_source([&](Survey& survey, bool) {
-    std::ranges::move(preview_source(run, survey, options), std::back_inserter(report.tables));
+    std::ranges::move(survey.settings->push ? preview_push_tables(run, survey)
+                                            : preview_source(run, survey, options),
+                      std::back_inserter(report.tables));
   });
   preview_models(run, options, report);
   return report;

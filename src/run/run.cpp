@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include <algorithm>
+#include "push/push_source.h"
 
 #include "run/retry.h"
 #include "run/selection.h"
@@ -82,9 +83,12 @@ void Run::connect(Survey& survey) {
   const SourceSettings& settings = *survey.settings;
   survey.source.reset();
   survey.source =
-      open_source({settings.url, survey.connections(), settings.timeout, control_.cancellation,
-                   view_for(project_, settings, [this] { return StateStore(warehouse()).read(); }),
-                   !settings.connections});
+      settings.push
+          ? open_push_source(project_, settings)
+          : open_source(
+                {settings.url, survey.connections(), settings.timeout, control_.cancellation,
+                 view_for(project_, settings, [this] { return StateStore(warehouse()).read(); }),
+                 !settings.connections});
   std::vector<TableRequest> tables = list_requests(project_, settings, *survey.source);
   survey.engine = survey.source->engine();
   survey.selected.clear();

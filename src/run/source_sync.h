@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <vector>
+#include "push/pushed_rows.h"
 
 #include "run/job.h"
 
@@ -17,6 +18,7 @@ class SourceSync {
     std::function<void(LoadContext&, const Job&)> inspect{};
     /// For `sync_sources`: where given, only the tables of this source that follow a feed.
     std::string followed_of{};
+    std::optional<Pushed> pushed{};  ///< For `sync_sources`: rows for the chosen push table.
   };
 
   SourceSync(Run& run, Survey& survey, Options options);

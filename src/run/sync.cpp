@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include "run/push_run.h"
 
 #include "run/commands.h"
 #include "run/model_run.h"
@@ -99,14 +100,17 @@ Report<TableResult> sync_sources(Run& run, const SourceSync::Options& options) {
              (table->source != options.followed_of || !feed_method(*table));
     });
     std::vector<TableResult> results;
-    const std::optional<Error> failure =
-        failure_of([&] { SourceSync(run, survey, options).run(last, results); });
+    const std::optional<Error> failure = failure_of([&] {
+      survey.settings->push ? sync_push_tables(run, survey, options.pushed, results)
+                            : SourceSync(run, survey, options).run(last, results);
+    });
     merge(report.tables, std::move(results));
     if (failure) {
       throw Error(*failure);
     }
   });
   sync_models(run, report);
+  connect_push_tables(run, report);
   if (!report.ok() && !run.control().cancellation.requested()) {
     // Where the warehouse itself is the trouble this fails too, and the report is all there is.
     failure_of([&] { record_failures(run, report); });

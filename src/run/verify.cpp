@@ -129,7 +129,7 @@ Report<TableVerdict> repair(Run& run, const VerifyOptions& options) {
     TableVerdict verdict{{result.name, result.target}, result.rows, 0, result.inserted};
     if (const auto judged = found.find(result.name); judged != found.end()) {
       verdict = judged->second;
-    } else if (result.method == "none") {
+    } else if (result.method == "none" || result.method == "push") {
       continue;
     } else if (result.source.empty()) {
       verdict = verdict_on_model(result);
@@ -157,8 +157,10 @@ Report<TableVerdict> verify(const Project& project, const VerifyOptions& options
     report = repair(run, options);
   } else {
     report.errors = run.for_each_source([&](Survey& survey, bool last) {
-      std::ranges::move(verify_source(run, survey, options, last),
-                        std::back_inserter(report.tables));
+      if (!survey.settings->push) {
+        std::ranges::move(verify_source(run, survey, options, last),
+                          std::back_inserter(report.tables));
+      }
     });
     if (!options.counts) {
       verify_models(run, report);

@@ -112,6 +112,40 @@ void post_to_serve(const ServeAddress& address, const std::string& path, const s
   }
 }
 
+Report<TableResult> push_to_serve(const ServeAddress& address, const std::string& name,
+                                  const std::string& rows, const std::string& file_name,
+                                  const Cancellation& cancellation) {
+  std::string text;
+  post_to_serve(address,
+                httplib::append_query_params("/api/push", {{"table", name}, {"file", file_name}}),
+                rows, cancellation, [&](std::string_view piece) { text += piece; });
+  const nlohmann::json answer = nlohmann::json::parse(text);
+  Report<TableResult> report{.seconds = answer.at("seconds")};
+  for (const nlohmann::json& error : answer.at("errors")) {
+    report.errors.push_back(error_in({{"error", error}}));
+  }
+  for (const nlohmann::json& table : answer.at("tables")) {
+    TableResult& result =
+        report.tables.emplace_back(TableResult{{{table.at("name"), table.at("target")},
+                                                table.at("method"),
+                                                table.at("reason"),
+                                                table.at("notes")},
+                                               table.at("inserted"),
+                                               table.at("updated"),
+                                               table.at("deleted"),
+                                               table.at("rows"),
+                                               table.at("seconds"),
+                                               table.at("status") == "synced"});
+    for (const nlohmann::json& event : table.at("events")) {
+      result.events.push_back({event.at("kind"), event.at("message")});
+    }
+    if (table.at("status") == "failed") {
+      result.error = error_in(table);
+    }
+  }
+  return report;
+}
+
 SharedWarehouse::Ask find_holder(const Project& project, const Cancellation& cancellation) {
   const std::optional<ServeAddress> address = ServeAddress::find(project);
   if (!address || !address->holds_warehouse) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include "run/results.h"
 
 #include "run/shared_warehouse.h"
 #include "serve/address.h"
@@ -14,6 +15,11 @@ namespace martsync {
 void post_to_serve(const ServeAddress& address, const std::string& path, const std::string& body,
                    const Cancellation& cancellation,
                    const std::function<void(std::string_view)>& receive);
+
+/// Has a running `serve` apply these rows to a push table.
+Report<TableResult> push_to_serve(const ServeAddress& address, const std::string& name,
+                                  const std::string& rows, const std::string& file_name,
+                                  const Cancellation& cancellation);
 
 /// How to read the project's warehouse through the `serve` that holds it; empty if none does.
 SharedWarehouse::Ask find_holder(const Project& project, const Cancellation& cancellation);

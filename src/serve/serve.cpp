@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <utility>
+#include "serve/push_route.h"
 
 #include "data/figures.h"
 #include "report/alert_message.h"
@@ -68,6 +69,7 @@ void serve(Project project, Control& control, const std::function<void(const Run
 
   add_dashboard_routes(server, service);
   add_query_route(server, service);
+  add_push_route(server, writer);
 
   claim.publish(
       {reachable(first->serve.host), server.port(), token, !first->warehouse.is_server()});

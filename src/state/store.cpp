@@ -26,8 +26,15 @@ States StateStore::read(Session& session, const std::vector<TableName>& targets)
 }
 
 bool StateStore::hold(Session& session, const TableName& target) {
-  return session.execute(fmt::format("update {} set row_count = row_count where {}",
-                                     table("tables"), is_one_of({target}))) > 0;
+  const std::string touch = fmt::format("update {} set row_count = row_count where {}",
+                                        table("tables"), is_one_of({target}));
+  // A run that the first waits for replaces the row, which the second then gets.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    if (session.execute(touch) > 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void StateStore::mark_fresh(Session& session, const std::vector<TableName>& targets, Instant at) {

@@ -65,10 +65,12 @@ class StateStore {
   static void insert(Session& session, const std::string& into,
                      const std::vector<std::string>& rows);
 
+  /// The condition for their rows of `martsync.tables`.
+  [[nodiscard]] std::string is_one_of(const std::vector<TableName>& targets) const;
+
  private:
   [[nodiscard]] std::string id(const TableName& target) const;
   States read_where(Session& session, const std::string& condition);
-  [[nodiscard]] std::string is_one_of(const std::vector<TableName>& targets) const;
 
   Warehouse& warehouse_;
   const Dialect& dialect_;

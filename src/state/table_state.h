@@ -104,6 +104,15 @@ struct TableState {
 
 [[nodiscard]] inline bool is_model(const TableState& state) { return state.source.empty(); }
 
+/// How the identity of a push table begins.
+inline constexpr const char* pushed_identity = "push ";
+
+/// A push table's `source_rows` counts its direct writes, and a model's those that reached it.
+[[nodiscard]] inline bool counts_writes(const TableState& state) {
+  return is_model(state) ||
+         (state.definition && state.definition->identity.starts_with(pushed_identity));
+}
+
 using States = std::map<TableName, TableState>;
 
 std::string to_json(const TableDefinition& definition);

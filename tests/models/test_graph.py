@@ -22,12 +22,12 @@ def methods(report):
 
 def test_inputs_come_first_and_only_what_they_change_is_written(shop):
     shop.define(
-        top=TOP,
-        seen={"kind": "view", "sql": "select * from mart.top;"},
+        best=TOP,
+        seen={"kind": "view", "sql": "select * from mart.best;"},
         by_city=BY_CITY,
         names=NAMES,
     )
-    assert list(methods(shop.sync())) == ["by_city", "top", "seen", "names"]
+    assert list(methods(shop.sync())) == ["by_city", "best", "seen", "names"]
     assert shop.rows("select city, amount from mart.seen") == [("Oslo", 60)]
     assert set(methods(shop.sync()).values()) == {"skipped"}
 
@@ -36,32 +36,32 @@ def test_inputs_come_first_and_only_what_they_change_is_written(shop):
 
     assert methods(report) == {
         "by_city": "incremental",
-        "top": "incremental",
+        "best": "incremental",
         "seen": "view",
         "names": "skipped",
     }
-    assert (report["by_city"].changes, report["top"].changes) == ((0, 1, 0), (1, 0, 0))
-    shop.assert_equal_to_sql("by_city", "top", "seen")
+    assert (report["by_city"].changes, report["best"].changes) == ((0, 1, 0), (1, 0, 0))
+    shop.assert_equal_to_sql("by_city", "best", "seen")
 
 
 def test_pluses_choose_and_a_model_that_was_left_out_is_behind_and_catches_up(shop):
-    shop.define(by_city=BY_CITY, top=TOP, names=NAMES)
-    assert set(shop.sync("+mart.top")) == {"shop.orders", "shop.customers", "by_city", "top"}
+    shop.define(by_city=BY_CITY, best=TOP, names=NAMES)
+    assert set(shop.sync("+mart.best")) == {"shop.orders", "shop.customers", "by_city", "best"}
     assert shop.report("status")["names"].state == "never synced"
     assert set(shop.sync("mart.names")) == {"names"}
 
     shop.source.sql("update orders set amount = 50 where id = 4")
     assert set(shop.sync("shop.orders")) == {"shop.orders"}
     status = shop.report("status")
-    assert [status[name].state for name in ("by_city", "top", "names")] == [
+    assert [status[name].state for name in ("by_city", "best", "names")] == [
         "behind",
         "behind",
         "ok",
     ]
     assert status["by_city"].notes == ["shop.orders has changed since it was built"]
 
-    assert methods(shop.sync("shop.orders+")) == {"by_city": "recompute", "top": "incremental"}
-    shop.assert_equal_to_sql("by_city", "top")
+    assert methods(shop.sync("shop.orders+")) == {"by_city": "recompute", "best": "incremental"}
+    shop.assert_equal_to_sql("by_city", "best")
     assert {table.state for table in shop.report("status").values()} == {"ok"}
 
 

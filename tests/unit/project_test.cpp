@@ -219,11 +219,12 @@ TEST_F(ProjectFile, MistakesAreNamedWithTheirLine) {
 }
 
 TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
-  const std::string refusal = "not available in this version";
-  for (const char* setting : {"sequence: a", "distribute_by: a"}) {
-    expect_refusal(with_orders(setting), refusal);
-  }
-  expect_refusal("sources: {till: {push: true}}", refusal);
+  expect_refusal(with_orders("distribute_by: a"), "not available in this version");
+}
+
+TEST_F(ProjectFile, PushSettingsAreForPushSources) {
+  expect_refusal(with_orders("sequence: a"), "only for a push table");
+  expect_refusal("sources: {till: {push: true, url: a.db}}", "takes no url");
 }
 
 TEST_F(ProjectFile, SettingsForRunningUnattendedAreChecked) {

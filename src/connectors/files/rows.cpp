@@ -92,6 +92,9 @@ class ConvertedRows final : public Rows {
         records_(std::move(records)),
         read_(Records::columns(task_->description())) {
     for (const Field& field : task_->description().fields) {
+      if (find_column(task_->columns, presence_of(field.name)) != nullptr) {
+        present_[presence_of(field.name)] = {};
+      }
       places_.emplace(lower_case(field.name), places_.size());
     }
   }
@@ -127,22 +130,29 @@ class ConvertedRows final : public Rows {
     return kept;
   }
 
-  [[nodiscard]] Batch members() const {
+  [[nodiscard]] Batch members() {
+    for (auto& [name, rows] : present_) {
+      rows.assign(read_.size(), false);
+    }
     Batch batch(Columns(task_->description().fields.size()));
     std::vector<Vector> fields = batch.columns();
     const Vector objects = read_.column(0);
     std::vector<bool> given;
     for (std::size_t row = 0, rows = read_.size(); row < rows; ++row) {
       given.assign(fields.size(), false);
-      split_object(objects.is_null(row) ? "" : objects.bytes(row),
-                   [&](std::string_view name, std::string_view value, Syntax syntax) {
-                     // A member is unknown only in a file that has changed, as its end will show.
-                     const auto place = places_.find(lower_case(name));
-                     if (place != places_.end() && syntax != Syntax::Silent) {
-                       fields[place->second].set_bytes(row, value);
-                       given[place->second] = true;
-                     }
-                   });
+      split_object(
+          objects.is_null(row) ? "" : objects.bytes(row),
+          [&](std::string_view name, std::string_view value, Syntax syntax) {
+            // A member is unknown only in a file that has changed, as its end will show.
+            const auto place = places_.find(lower_case(name));
+            if (place != places_.end() && !present_.empty()) {
+              present_.at(presence_of(task_->description().fields[place->second].name))[row] = true;
+            }
+            if (place != places_.end() && syntax != Syntax::Silent) {
+              fields[place->second].set_bytes(row, value);
+              given[place->second] = true;
+            }
+          });
       for (std::size_t index = 0; index < fields.size(); ++index) {
         if (!given[index]) {
           fields[index].set_null(row);
@@ -161,6 +171,12 @@ class ConvertedRows final : public Rows {
       if (const Field* field = description.find(column.name)) {
         convert_one(texts.column(static_cast<std::size_t>(field - description.fields.data())),
                     texts.size(), column, field->spelling, values);
+        continue;
+      }
+      if (const auto flags = present_.find(column.name); flags != present_.end()) {
+        for (std::size_t row = 0, rows = texts.size(); row < rows; ++row) {
+          values.set<bool>(row, flags->second[row]);
+        }
         continue;
       }
       const Batch constants(Columns(1));
@@ -196,7 +212,8 @@ class ConvertedRows final : public Rows {
   std::shared_ptr<const Task> task_;
   std::unique_ptr<Rows> records_;
   Batch read_;
-  std::map<std::string, std::size_t> places_;  ///< Of a JSON file's fields, in lower case.
+  std::map<std::string, std::size_t> places_;         ///< Of a JSON file's fields, in lower case.
+  std::map<std::string, std::vector<bool>> present_;  ///< By `presence_of`; for all fields or none.
 };
 
 /// Where a file's rows do not read as was expected, has the table learn better and start again.

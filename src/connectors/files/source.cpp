@@ -24,13 +24,7 @@ class FilesSource final : public Source {
     }
     reader_ =
         std::make_unique<Reader>(Folder::root_of(options_.url.address), options_.cancellation);
-    // Each thread holds a few buffers, of which each must hold the longest row.
-    reader_->database.allow_memory((options_.connections + 1) * 4 * longest_record);
-    // Its cache goes by names, and the names that it is given are used again for other files.
-    engine::Connection(reader_->database)
-        .execute(
-            fmt::format("set global enable_external_file_cache = false; set global threads = {}",
-                        options_.connections));
+    reader_->use_threads(options_.connections);
   }
 
   [[nodiscard]] std::string engine() const override { return "files"; }

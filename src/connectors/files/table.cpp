@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "connectors/files/records.h"
 #include "connectors/files/survey.h"
 #include "data/file_name.h"
+#include "engine/connection.h"
 
 namespace martsync::files {
 namespace {
@@ -40,6 +42,14 @@ auto* find_named(Range& columns, const std::string& name) {
 }
 
 }  // namespace
+
+void Reader::use_threads(std::size_t threads) {
+  // Each thread holds a few buffers, of which each must hold the longest row.
+  database.allow_memory((threads + 1) * 4 * longest_record);
+  // Its cache goes by names, and the names that it is given are used again for other files.
+  engine::Connection(database).execute(fmt::format(
+      "set global enable_external_file_cache = false; set global threads = {}", threads));
+}
 
 FileTable::FileTable(Reader& reader, TableName name, FileSettings settings,
                      const std::string& position)

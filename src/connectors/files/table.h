@@ -16,6 +16,7 @@ namespace martsync::files {
 struct Reader {
   Reader(std::filesystem::path folder, const Cancellation& stop)
       : root(std::move(folder)), cancellation(stop), database(stop) {}
+  void use_threads(std::size_t threads);
 
   std::filesystem::path root;
   const Cancellation& cancellation;

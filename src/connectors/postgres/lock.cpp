@@ -9,12 +9,6 @@
 namespace martsync::postgres {
 namespace {
 
-/// Every release must give the same number, or two of them could write one table at once.
-std::uint64_t lock_number(const TableName& table) {
-  const std::string name = "martsync " + quote_name(table.schema) + quote_name(table.name);
-  return XXH64(name.data(), name.size(), 0) >> 1;
-}
-
 std::string holder_of(PostgresSession& session, const TableName& table) {
   const TextTable holders = session.fetch(fmt::format(
       R"(select format('%s (user %s, backend %s%s)', application_name, usename, pid,
@@ -27,6 +21,12 @@ where locktype = 'advisory' and granted and database = datid and datname = curre
 }
 
 }  // namespace
+
+/// Every release must give the same number, or two of them could write one table at once.
+std::uint64_t lock_number(const TableName& table) {
+  const std::string name = "martsync " + quote_name(table.schema) + quote_name(table.name);
+  return XXH64(name.data(), name.size(), 0) >> 1;
+}
 
 void lock_tables(PostgresSession& session, const std::vector<TableName>& tables,
                  const Cancellation& cancellation) {

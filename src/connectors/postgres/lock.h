@@ -8,6 +8,8 @@
 /// Who may write a warehouse table, and whose scratch tables are whose.
 namespace martsync::postgres {
 
+std::uint64_t lock_number(const TableName& table);
+
 /// Takes an advisory lock for each table, held until the session ends. Waits a bounded time for
 /// another run to finish, then names it.
 void lock_tables(PostgresSession& session, const std::vector<TableName>& tables,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/socket.h>
+#include "connectors/postgres/landing.h"
 
 #include "connectors/postgres/encoder.h"
 #include "connectors/postgres/types.h"
@@ -55,11 +56,11 @@ PostgresSession::PostgresSession(const ConnectionOptions& options, const Dialect
   std::string settings = fmt::format(
       "set synchronous_commit = off; set random_page_cost = 1.1; set min_parallel_table_scan_size "
       "= '1MB'; "
-      "set lock_timeout = '{}s'; "
+      "set lock_timeout = '{}s'; set {} = on; "
       "select set_config(name, greatest(setting::int, wanted)::text, false) from pg_settings "
       "join (values ('work_mem', 65536), ('maintenance_work_mem', 262144)) v(name, wanted) using "
       "(name)",
-      lock_wait().count());
+      lock_wait().count(), own_writes);
   connection_.execute(settings);
   if (connection_.version() >= 140000) {
     try {

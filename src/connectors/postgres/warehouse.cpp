@@ -5,6 +5,7 @@
 #include <limits>
 #include <random>
 #include <span>
+#include "connectors/postgres/landing.h"
 
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/copy_rows.h"
@@ -47,7 +48,7 @@ from pg_class c join pg_namespace n on n.oid = relnamespace, readers
 where nspname = {schema} and relkind in ('r', 'p', 'v', 'm') and not relispartition
   and pg_has_role(relowner, 'usage') and not has_table_privilege(reader, c.oid, 'select'))";
 
-class PostgresWarehouse final : public Warehouse {
+class PostgresWarehouse final : public Warehouse, public Triggered {
  public:
   explicit PostgresWarehouse(const WarehouseOptions& options)
       : options_{options.url, options.cancellation, 6 * lock_wait(),

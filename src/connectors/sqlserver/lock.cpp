@@ -109,6 +109,17 @@ void lock_tables(odbc::Connection& connection, const Shared& shared,
   }
 }
 
+std::string lock_for_transaction(const Shared& shared, const TableName& table) {
+  const std::string name = lock_name(shared.dialect, table);
+  return shared.facts.is_babelfish
+             ? "declare @martsync_lock varchar(1) = cast(pg_catalog.pg_advisory_xact_lock(" +
+                   advisory_number(shared.facts, name) + ") as text)"
+             : "declare @martsync_lock int; exec @martsync_lock = sp_getapplock @Resource = " +
+                   literal(name) +
+                   ", @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1; "
+                   "if @martsync_lock < 0 throw 50000, 'martsync could not lock the table', 1";
+}
+
 void lock_set_up(odbc::Connection& connection, const Facts& facts) {
   if (facts.is_babelfish) {
     connection.fetch("select cast(pg_catalog.pg_advisory_xact_lock(" +

@@ -11,6 +11,9 @@ namespace martsync::sqlserver {
 void lock_tables(odbc::Connection& connection, const Shared& shared,
                  const std::vector<TableName>& tables);
 
+/// A statement that waits for the table's lock, and holds it until the transaction ends.
+std::string lock_for_transaction(const Shared& shared, const TableName& table);
+
 /// Waits for the one lock that every run's set-up takes. The transaction's end frees it.
 void lock_set_up(odbc::Connection& connection, const Facts& facts);
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <limits>
 #include <random>
+#include "connectors/sqlserver/landing.h"
 
 #include "connectors/sqlserver/lock.h"
 #include "connectors/sqlserver/query.h"
@@ -40,7 +41,7 @@ bool has_schema(Session& session, const TableName& schema) {
       .has_value();
 }
 
-class SqlServerWarehouse final : public Warehouse {
+class SqlServerWarehouse final : public Warehouse, public Triggered {
  public:
   // A long statement is silent for as long as it takes; both drivers notice a dead peer by
   // keepalives.
@@ -188,6 +189,8 @@ class SqlServerWarehouse final : public Warehouse {
   }
 
  private:
+  [[nodiscard]] const Shared& shared() const override { return shared_; }
+
   static std::string from(const TableName& table, const std::string& where) {
     return " from " + table_sql(table) + " t" + where_clause(where);
   }

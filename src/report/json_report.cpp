@@ -1,14 +1,14 @@
-#include "cli/json_report.h"
+#include "report/json_report.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace martsync::cli {
+namespace martsync {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Ordered = nlohmann::ordered_json;
 
 /// JSON lets DEL and the C1 controls stand unescaped, but terminals obey them.
 std::string with_controls_escaped(std::string_view json) {
@@ -26,30 +26,30 @@ std::string with_controls_escaped(std::string_view json) {
   return safe;
 }
 
-std::string dump(const Json& json) {
-  return with_controls_escaped(json.dump(2, ' ', false, Json::error_handler_t::replace));
+std::string dump(const Ordered& json) {
+  return with_controls_escaped(json.dump(2, ' ', false, Ordered::error_handler_t::replace));
 }
 
 double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
+Ordered or_null(const std::optional<T>& value) {
+  return value ? Ordered(*value) : Ordered();
 }
 
-Json describe(const Error& error) {
+Ordered describe(const Error& error) {
   return {{"message", error.message}, {"code", error.code}, {"hint", error.hint}};
 }
 
-Json describe(const std::optional<Error>& error) { return error ? describe(*error) : Json(); }
+Ordered describe(const std::optional<Error>& error) { return error ? describe(*error) : Ordered(); }
 
-Json describe(const Event& event) { return {{"kind", event.kind}, {"message", event.message}}; }
+Ordered describe(const Event& event) { return {{"kind", event.kind}, {"message", event.message}}; }
 
-Json describe(const TableVerdict::Sample& sample) {
+Ordered describe(const TableVerdict::Sample& sample) {
   return {{"key", sample.key}, {"fault", sample.fault}};
 }
 
-Json describe(const Finding& finding) {
+Ordered describe(const Finding& finding) {
   return {{"subject", finding.subject},
           {"ok", finding.ok},
           {"message", finding.message},
@@ -57,15 +57,15 @@ Json describe(const Finding& finding) {
 }
 
 template <typename Item>
-Json describe(const std::vector<Item>& items) {
-  Json list = Json::array();
+Ordered describe(const std::vector<Item>& items) {
+  Ordered list = Ordered::array();
   for (const Item& item : items) {
     list.push_back(describe(item));
   }
   return list;
 }
 
-Json describe_table(const TableResult& table) {
+Ordered describe_table(const TableResult& table) {
   return {{"name", table.name},
           {"target", table.target},
           {"status", table.error ? "failed" : (table.changed ? "synced" : "unchanged")},
@@ -82,7 +82,7 @@ Json describe_table(const TableResult& table) {
           {"error", describe(table.error)}};
 }
 
-Json describe_table(const TablePreview& table) {
+Ordered describe_table(const TablePreview& table) {
   return {{"name", table.name},
           {"target", table.target},
           {"method", table.method},
@@ -94,7 +94,7 @@ Json describe_table(const TablePreview& table) {
           {"error", describe(table.error)}};
 }
 
-Json describe_table(const TableVerdict& table) {
+Ordered describe_table(const TableVerdict& table) {
   return {{"name", table.name},
           {"target", table.target},
           {"source_rows", table.source_rows},
@@ -108,23 +108,24 @@ Json describe_table(const TableVerdict& table) {
           {"error", describe(table.error)}};
 }
 
-Json describe_table(const TableStatus& table) {
-  return {{"name", table.name},
-          {"target", table.target},
-          {"state", table.state},
-          {"rows", or_null(table.rows)},
-          {"last_success", or_null(table.last_success)},
-          {"lag_seconds", table.lag_seconds ? Json(to_milliseconds(*table.lag_seconds)) : Json()},
-          {"log_bytes", or_null(table.log_bytes)},
-          {"notes", table.notes},
-          {"last_error", or_null(table.last_error)}};
+Ordered describe_table(const TableStatus& table) {
+  return {
+      {"name", table.name},
+      {"target", table.target},
+      {"state", table.state},
+      {"rows", or_null(table.rows)},
+      {"last_success", or_null(table.last_success)},
+      {"lag_seconds", table.lag_seconds ? Ordered(to_milliseconds(*table.lag_seconds)) : Ordered()},
+      {"log_bytes", or_null(table.log_bytes)},
+      {"notes", table.notes},
+      {"last_error", or_null(table.last_error)}};
 }
 
-Json describe_table(const TestResult& test) {
+Ordered describe_table(const TestResult& test) {
   const auto rows = [&](const TextTable& table) {
-    Json list = Json::array();
+    Ordered list = Ordered::array();
     for (const TextRow& row : table) {
-      Json& object = list.emplace_back(Json::object());
+      Ordered& object = list.emplace_back(Ordered::object());
       for (std::size_t index = 0; index < row.size(); ++index) {
         object[test.columns[index]] = or_null(row[index]);
       }
@@ -134,7 +135,7 @@ Json describe_table(const TestResult& test) {
   return {{"name", test.name},
           {"test", test.test},
           {"passed", test.ok()},
-          {"failed_step", test.failed_step == 0 ? Json() : Json(test.failed_step)},
+          {"failed_step", test.failed_step == 0 ? Ordered() : Ordered(test.failed_step)},
           {"missing", rows(test.missing)},
           {"unexpected", rows(test.unexpected)},
           {"error", describe(test.error)}};
@@ -142,7 +143,7 @@ Json describe_table(const TestResult& test) {
 
 template <typename Table>
 std::string dump_report(const Report<Table>& report) {
-  Json tables = Json::array();
+  Ordered tables = Ordered::array();
   for (const Table& table : report.tables) {
     tables.push_back(describe_table(table));
   }
@@ -176,7 +177,7 @@ std::string json_string(std::string_view text) {
 }
 
 std::optional<std::string> json_document(std::string_view text) {
-  if (!Json::accept(text)) {
+  if (!Ordered::accept(text)) {
     return std::nullopt;
   }
   std::string line = with_controls_escaped(text);
@@ -185,4 +186,4 @@ std::optional<std::string> json_document(std::string_view text) {
   return line;
 }
 
-}  // namespace martsync::cli
+}  // namespace martsync

@@ -9,7 +9,7 @@
 #include "run/results.h"
 
 /// Each command's result, for programs. The text is UTF-8 and safe to show on a terminal.
-namespace martsync::cli {
+namespace martsync {
 
 std::string as_json(const Report<TableResult>& report);
 std::string as_json(const Report<TablePreview>& report);
@@ -27,4 +27,4 @@ std::string json_string(std::string_view text);
 /// `text` on one line, its numbers untouched, if it is valid JSON.
 std::optional<std::string> json_document(std::string_view text);
 
-}  // namespace martsync::cli
+}  // namespace martsync

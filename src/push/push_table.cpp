@@ -1,0 +1,101 @@
+#include "push/push_table.h"
+
+#include <fmt/format.h>
+
+#include "connectors/landing.h"
+#include "data/digest.h"
+#include "data/sql_text.h"
+#include "model/workspace.h"
+
+namespace martsync {
+
+PushTable::PushTable(LoadContext& context, const TablePlan& plan)
+    : copy(plan.copy.altered()),
+      table(context.dialect.table(copy.table)),
+      context_(context),
+      prefix_("deleted_" + digest(copy.table.text()) + "_") {
+  const auto stored = [&](const std::string& name) {
+    Column column = copy.field(name).staged;
+    column.native = copy.field(name).stored_type;
+    column.relayed = true;
+    return column;
+  };
+  std::ranges::transform(copy.key, std::back_inserter(key_), stored);
+  const std::optional<Mention>& named = plan.request.settings.sequence;
+  if (!named) {
+    return;
+  }
+  const CopiedColumn* column = plan.shape.from_source(named->text);
+  if (column == nullptr || column->mask || std::ranges::count(copy.key, column->staged.name) > 0) {
+    throw named->error("the sequence " + named->text +
+                       " must be kept, with no mask, and outside the key");
+  }
+  buried_ = copy.key;
+  buried_.push_back(column->staged.name);
+  std::string made_of;
+  for (const ColumnState& each : plan.definition().columns) {
+    if (std::ranges::count(buried_, each.stored.name) > 0) {
+      made_of += fmt::format("{} {} {}|", each.stored.name,
+                             copy.field(each.stored.name).stored_type, each.mask.key_digest);
+    }
+  }
+  tombstone_table_ = {state_schema, prefix_ + digest(made_of)};
+  sequence = quote_name(column->staged.name);
+  tombstones = context.dialect.table(tombstone_table_);
+}
+
+void PushTable::keep_tombstones(Session& session) const {
+  const Dialect& dialect = context_.dialect;
+  for (const TableName& other : context_.stored.starting_with({state_schema, prefix_})) {
+    if (other.name != tombstone_table_.name) {
+      session.execute("drop table if exists " + dialect.table(other));
+    }
+  }
+  if (sequence.empty() || session.has_table(tombstone_table_)) {
+    return;
+  }
+  session.execute(dialect.create_as(
+      tombstone_table_,
+      fmt::format("select {} from {} where 1 = 0", join(qualified("", buried_)), table), false));
+  index_side_table(context_, session, tombstone_table_, key_);
+}
+
+std::vector<std::string> PushTable::bury(const std::string& from) const {
+  if (sequence.empty()) {
+    return {};
+  }
+  const std::string dated =
+      fmt::format("(select * from {} d where {} is not null) d", from, sequence);
+  return {context_.dialect.delete_from(tombstone_table_, dated, same_key("t", "d")),
+          fmt::format("insert into {} select {} from {}", tombstones, join(qualified("d", buried_)),
+                      dated)};
+}
+
+std::string PushTable::order(const std::string& alias, bool newest_first) const {
+  std::vector<std::string> parts{alias + "." + line_column};
+  if (!sequence.empty()) {
+    const std::string value = alias + "." + sequence;
+    parts.insert(parts.begin(),
+                 {fmt::format("case when {} is null then 1 else 0 end", value), value});
+  }
+  return join(parts, ", ",
+              [&](const std::string& part) { return newest_first ? part + " desc" : part; });
+}
+
+std::string PushTable::deletes(const std::string& alias) const {
+  return fmt::format("coalesce(cast({}.{} as integer), 0) = 1", alias, delete_flag);
+}
+
+std::string PushTable::same_key(const std::string& a, const std::string& b) const {
+  return martsync::same_key(context_.dialect, key_, a, b);
+}
+
+std::string PushTable::key_groups(const std::string& alias) const {
+  return martsync::key_groups(context_.dialect, key_, alias);
+}
+
+std::string PushTable::key_list(const std::string& alias) const {
+  return join(qualified(alias, copy.key));
+}
+
+}  // namespace martsync
