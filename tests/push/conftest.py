@@ -23,7 +23,7 @@ class Till:
         lines = [row if isinstance(row, str) else json.dumps(row) for row in rows]
         name = "rows.csv" if isinstance(rows[0], str) else "rows.jsonl"
         self.folder.write("\n".join(lines) + "\n", name)
-        return self.folder.report("push", "till.sales", name, status=status)["till.sales"]
+        return self.folder.report("push", "till.sales", name, status=status).tables["till.sales"]
 
     def rows(self, query="select id, item, qty from till.sales"):
         return sorted(self.warehouse.rows(query), key=repr)

@@ -46,17 +46,17 @@ def test_inserts_updates_and_deletes_reach_the_entity_and_the_history(till, good
 
     assert till.rows() == [(1, "mint", None), (4, "oil", 1)]
     assert till.rows(ALL_GOODS) == [(1, "MINT", None), (2, None, 5), (4, "OIL", None)]
-    history = "select item from till.sales_history where _valid_to is "
+    history = "select item from till.sales__history where _valid_to is "
     assert till.rows(history + "null") == [("mint",), ("oil",)]
     assert till.rows(history + "not null") == [("jam",), ("oil",), ("tea",)]
-    report = till.folder.sync()
+    report = till.folder.sync().tables
     assert (report["mart.goods"].method, report["mart.goods"].rows) == ("skipped", 3)
     assert (report["till.sales"].rows, report["till.sales"].events) == (2, [])
 
 
 def test_a_table_with_masks_refuses_them(till):
     till.folder.sync()
-    till.configure(mask={"item": "null"})
+    till.configure(mask={"item": "nullify"})
     till.folder.sync()
     with pytest.raises(Exception, match="bypass its masks"):
         till.warehouse.sql("insert into till.sales (id, item) values (1, 'secret')")
@@ -107,7 +107,7 @@ def test_another_model_is_behind_until_the_next_sync(till):
     till.folder.sync()
     till.warehouse.sql("insert into till.sales values (1, 'tea', 2)")
 
-    assert till.folder.run("status", "--format", "json")["mart.sold"].state == "behind"
+    assert till.folder.run("status", "--format", "json").tables["mart.sold"].state == "behind"
     till.folder.sync()
     assert till.rows("select qty from mart.sold") == [(2,)]
 

@@ -97,17 +97,17 @@ def test_a_bad_push_names_its_fault_and_changes_nothing(till):
 @pytest.mark.warehouses("duckdb", "postgres")
 def test_masks_history_and_models_go_with_a_push(till):
     till.settings["models"] = {"mart.sold": {"sql": "select sum(qty) as qty from till.sales"}}
-    till.configure(mask={"item": "null"}, history=True)
+    till.configure(mask={"item": "nullify"}, history=True)
     till.push("id,item,qty", "1,secret,2", "2,secret,1")
     till.push("id,qty", "1,5")
 
     assert till.rows() == [(1, None, 5), (2, None, 1)]
-    assert till.rows("select qty from till.sales_history where id = 1") == [(2,), (5,)]
+    assert till.rows("select qty from till.sales__history where id = 1") == [(2,), (5,)]
     assert till.rows("select qty from mart.sold") == [(6,)]
     assert not any(table.status == "synced" for table in till.folder.sync().tables.values())
     till.folder.report("verify")
     till.folder.report("check")
-    assert till.folder.report("plan")["till.sales"].method == "push"
+    assert till.folder.report("plan").tables["till.sales"].method == "push"
 
 
 @pytest.mark.warehouses("duckdb", "postgres")
