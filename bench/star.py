@@ -105,7 +105,9 @@ def dbt_files() -> dict[str, str]:
             {% endsnapshot %}""",
         "models/dim_customer.sql": """
             select id * 100000::bigint + row_number() over (partition by id order by dbt_valid_from)
-                as customer_key, id, name, city, segment, dbt_valid_from as valid_from,
+                as customer_key, id, name, city, segment,
+                case when dbt_valid_from = min(dbt_valid_from) over (partition by id)
+                    then '0001-01-01' else dbt_valid_from end as valid_from,
                 coalesce(dbt_valid_to, '9999-12-31') as valid_to
             from {{ ref('customer_versions') }}""",
         "models/dim_date.sql": _DATES,

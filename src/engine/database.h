@@ -22,8 +22,8 @@ namespace martsync::engine {
 class Feed;
 
 /// One instance, which starts empty and in memory. It loads no extension from outside, and spills
-/// nothing until it is given a folder. Its SQL has two more functions: `martsync_hash(a, b, ...)`,
-/// 128 bits of hash_rows, and the table function behind Feed.
+/// nothing until it is given a folder. Its SQL has more functions: `martsync_hash(a, b, ...)`,
+/// 128 bits of hash_rows; `martsync_average(sum, count)`; and the table function behind Feed.
 class Database {
  public:
   using Function = std::function<void(const Batch& arguments, Vector& result)>;
