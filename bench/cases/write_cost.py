@@ -10,10 +10,12 @@ from tempfile import TemporaryDirectory
 
 import psycopg
 
+from bench import mariadb_source
 from bench.lab import SERVER_SETTINGS
 from bench.referee import Referee
 from bench.results import Contest, Outcome, Run
 from bench.tools.martsync import Martsync
+from tests.harness.mysql_server import MysqlServer
 from tests.harness.postgres_server import PostgresServer
 
 _ROWS = 200_000
@@ -32,6 +34,7 @@ def run(referee: Referee, tool: Martsync, scale: float) -> None:
     for _ in range(referee.rounds):
         for changes in ("auto", "log", "trigger"):
             _write_postgres(referee, tool, changes, rows, commits)
+            _write_mariadb(referee, tool, changes, rows, commits)
         for changes in ("auto", "trigger"):
             _write_sqlite(referee, tool, changes, rows, commits)
 
@@ -66,6 +69,28 @@ def _write_postgres(
             lambda: subprocess.run(pgbench, check=True, stdout=subprocess.DEVNULL),
         )
         _time(referee, "postgres-all-rows", changes, lambda: connection.execute(_ALL_ROWS))
+
+
+def _write_mariadb(referee: Referee, tool: Martsync, changes: str, rows: int, commits: int) -> None:
+    """The binary log is on for `log` alone. A loop in the server makes the small commits."""
+    settings: dict[str, object] = {
+        **mariadb_source.SERVER_SETTINGS,
+        "innodb_flush_log_at_trx_commit": 0,
+    }
+    settings["innodb_log_file_size"] = "256M"
+    if changes == "log":
+        settings |= {"log_bin": "log", "binlog_format": "ROW"}
+    with MysqlServer(settings) as server:
+        server.execute(f"""
+            create database shop; use shop; {_TABLE};
+            insert into accounts
+            select seq, 0, concat('the opening balance of ', seq) from seq_1_to_{rows};
+            create user bench identified by 'bench'; grant all on *.* to bench""")
+        tool.attach(server.url("shop", "bench", "bench"), changes, server.directory)
+        one_row = _ONE_ROW.format(f"1 + n * 7919 % {rows}")
+        loop = f"for n in 1..{commits} do {one_row}; end for"
+        _time(referee, "mariadb-one-row", changes, lambda: server.execute(loop, "shop"))
+        _time(referee, "mariadb-all-rows", changes, lambda: server.execute(_ALL_ROWS, "shop"))
 
 
 def _write_sqlite(referee: Referee, tool: Martsync, changes: str, rows: int, commits: int) -> None:

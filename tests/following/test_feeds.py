@@ -156,7 +156,7 @@ def test_no_masked_value_is_staged(project, shop, warehouse):
     project.split_tables()
     project.sync()
 
-    shop.sql("update people set age = age + 1; delete from people where age <= 10")
+    shop.sql("begin; update people set age = age + 1; delete from people where age <= 10; commit")
     with project.sync_paused_at("after_stage") as run:
         staged = [table for table in warehouse.tables() if table.startswith("martsync_staging.")]
         assert sum(len(warehouse.contents(table)) for table in staged) >= 3000

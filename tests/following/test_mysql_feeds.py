@@ -141,6 +141,12 @@ def test_an_xa_transaction_counts_only_once_it_commits(project, shop):
             session.execute(f"xa {outcome} 'x'")
         report = project.sync()
         assert (report["orders"].changes, report["refunds"].method) == (changes, project.method)
+
+    project.sync()
+    shop.sql("""
+        xa start 'y'; delete from orders where id = 50; xa end 'y'; xa prepare 'y';
+        xa commit 'y'""")
+    assert [followed(project) for _ in range(2)] == [(0, 0, 1), (0, 0, 0)]
     project.assert_exact()
 
 

@@ -93,6 +93,7 @@ void BinlogReader::take(const LogEvent& event) {
       constexpr int is_prepared = 64;
       in_xa_ = event.type == EventType::MariadbGtid && event.body.size() > flags_at &&
                (event.body[flags_at] & is_prepared) != 0;
+      begun_at_ = {place_.file, place_.offset - event.size};
       for (Follower& follower : followers_) {
         follower.in_transaction = false;
       }
@@ -219,9 +220,7 @@ void BinlogReader::take_rows(const LogEvent& event) {
   for (const auto& entry : mapped.cascades) {
     ChangeSink& sink = *entry.first->read.sink;
     const Cascade& cascade = *entry.second;
-    if (place_ > entry.first->position.window.start.place) {
-      // An XA transaction that may cascade is no bystander, even if the sink is closed already.
-      entry.first->in_transaction |= in_xa_;
+    if (is_behind(*entry.first)) {
       sink.attempt([&] {
         if (sets_off(cascade, event, columns())) {
           sink.compare("a foreign key may have cascaded to it from " + cascade.parent.name +
@@ -264,9 +263,8 @@ void BinlogReader::take_statement(const LoggedStatement& statement, Follower& fo
       }
       break;
     case Effect::XaCommit:
-      if (!follower.prepared.contains(statement.xid()) &&
-          !follower.position.bystanders.contains(statement.xid())) {
-        sink.compare("an XA transaction that was prepared before the last read has committed");
+      if (!follower.position.bystanders.contains(statement.xid())) {
+        take_xa_commit(statement.xid(), follower);
       }
       break;
     case Effect::Truncates:
@@ -297,6 +295,18 @@ void BinlogReader::take_statement(const LoggedStatement& statement, Follower& fo
   }
 }
 
+void BinlogReader::take_xa_commit(const std::string& xid, Follower& follower) const {
+  const auto prepared = follower.prepared.find(xid);
+  const bool is_known = prepared != follower.prepared.end();
+  if (!is_known) {
+    follower.read.sink->compare(
+        "an XA transaction that was prepared before the last read has committed");
+  }
+  if (place_ > follower.position.window.end.place) {
+    follower.unsure_from = std::min(follower.unsure_from, is_known ? prepared->second : begun_at_);
+  }
+}
+
 void BinlogReader::take_prepare(const LogEvent& event) {
   constexpr std::size_t most_bystanders = 64;
   const bool commits_too = LogBytes(event.body).little(1) != 0;
@@ -304,7 +314,7 @@ void BinlogReader::take_prepare(const LogEvent& event) {
     if (commits_too) {
       return;
     }
-    follower.prepared.insert(xid_);
+    follower.prepared[xid_] = begun_at_;
     std::set<std::string>& bystanders = follower.position.bystanders;
     if (follower.in_transaction) {
       bystanders.erase(xid_);

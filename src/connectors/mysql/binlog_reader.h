@@ -18,8 +18,12 @@ class BinlogReader {
     const Definition& definition;
     LogPosition position;  ///< Only its bystanders are kept up.
     BinlogTable table;
-    bool in_transaction = false;       ///< The current transaction has rows of it.
-    std::set<std::string> prepared{};  ///< XA transactions whose keys it has read again.
+    bool in_transaction = false;  ///< The current transaction has rows of it.
+    /// XA transactions whose keys it has read again, and where each begins.
+    std::map<std::string, LogPlace> prepared{};
+    /// MariaDB counts an XA commit as done a moment before a snapshot can see it. So the next read
+    /// starts here, if this is earlier, and goes over each such transaction once more.
+    LogPlace unsure_from{UINT64_MAX, 0};
 
     [[nodiscard]] const TableName& name() const { return read.selection.table.name; }
   };
@@ -58,6 +62,7 @@ class BinlogReader {
   void take_rows(const LogEvent& event);
   void take_statement(const LoggedStatement& statement);
   void take_statement(const LoggedStatement& statement, Follower& follower);
+  void take_xa_commit(const std::string& xid, Follower& follower) const;
   void take_prepare(const LogEvent& event);
   void stop(const Follower& follower, const std::string& what) const;
 
@@ -67,6 +72,7 @@ class BinlogReader {
   std::deque<Follower> followers_;
   std::map<std::uint64_t, Mapped> mapped_;
   LogPlace place_;
+  LogPlace begun_at_;  ///< The start of the current transaction.
   std::int64_t given_bytes_ = 0;
   bool in_xa_ = false;
   std::string xid_;

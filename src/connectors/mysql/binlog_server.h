@@ -45,7 +45,7 @@ class BinlogServer {
   TextRow status();
   std::string gtids();
   std::set<std::string> committing_gtids();
-  bool has_all(const std::string& gtids);
+  bool has_all(const std::string& wanted);
   void list_files();
 
   Connection& connection_;

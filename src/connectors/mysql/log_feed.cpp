@@ -62,7 +62,7 @@ class BinlogFeed final : public ChangeFeed {
 
   bool read(Snapshot& any, std::vector<FeedRead>& tables, std::int64_t enough_bytes) override {
     FeedSnapshot& snapshot = placed(any);
-    LogWindow reached = snapshot.log_window.value();
+    const LogWindow reached = snapshot.log_window.value();
     BinlogReader reader(snapshot, server_.folds_names());
     LogPlace from = reached.end.place;
     for (const FeedRead& table : tables) {
@@ -71,20 +71,23 @@ class BinlogFeed final : public ChangeFeed {
       reader.add(table, definition(table.selection.table.name), position);
     }
     const std::optional<LogPlace> stop = read_from(from, reached.end.place, reader, enough_bytes);
+    read_up_to_ = stop.value_or(reached.start.place);
     for (std::size_t index = 0; index < tables.size(); ++index) {
-      const LogPosition& last = reader.followers()[index].position;
+      const BinlogReader::Follower& follower = reader.followers()[index];
+      const LogPosition& last = follower.position;
       LogWindow window = reached;
       if (stop) {
         window = {{*stop, last.window.start.gtids}, {*stop, reached.end.gtids}};
       }
-      window.start.place = std::max(window.start.place, last.window.start.place);
+      window.start.place =
+          std::max(std::min(window.start.place, follower.unsure_from), last.window.start.place);
+      read_up_to_ = std::min(read_up_to_.value(), window.start.place);
       window.end.place = std::max(window.end.place, window.start.place);
       tables[index].position = text_of(window, last.bystanders);
     }
     if (reader.saw_definitions()) {
       definitions_.clear();
     }
-    read_up_to_ = stop.value_or(reached.start.place);
     return !stop;
   }
 
