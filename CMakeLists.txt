@@ -41,7 +41,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(REMOVE_ITEM library_sources ${cli_sources})
 
 add_library(martsync STATIC ${library_sources})
-target_include_directories(martsync PUBLIC src)
+target_include_directories(martsync PUBLIC include src)
 target_link_libraries(martsync
   PUBLIC duckdb ${CCTZ_LIBRARY} fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE PkgConfig::libpq PkgConfig::odbc PkgConfig::xxhash PkgConfig::compression

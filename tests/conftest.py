@@ -54,6 +54,16 @@ PARTNERS = {
 MISSING = {} if SERVER_URL else {"sqlserver": NO_SERVER}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that take minutes")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("long") and not config.getoption("long"):
+            item.add_marker(pytest.mark.skip(reason="it takes long: ./dev test --long runs it"))
+
+
 def pytest_configure():
     """Servers and test folders go in memory where there is room, unless TMPDIR says otherwise."""
     memory = "/dev/shm"

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
-#include "data/error.h"
 #include "data/names.h"
 #include "data/server_url.h"
+#include "martsync/error.h"
 #include "project/quantities.h"
 
 namespace martsync::cli {

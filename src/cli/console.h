@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cli/output.h"
-#include "data/error.h"
-#include "state/run_record.h"
+#include "martsync/error.h"
+#include "martsync/run_record.h"
 
 namespace martsync::cli {
 

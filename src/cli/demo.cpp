@@ -93,7 +93,7 @@ void announce(const Invocation& call, const std::string& step) {
   }
 }
 
-void print_report(const Invocation& call, const Project& project) {
+void print_report(const Invocation& call, const ProjectSettings& project) {
   call.out().line();
   announce(call, "Sales by the city that the customer lived in at the time:");
   const std::unique_ptr<QueryWriter> writer = text_writer(call.out());
@@ -101,7 +101,7 @@ void print_report(const Invocation& call, const Project& project) {
   writer->finish();
 }
 
-Report<TableResult> sync_all(const Invocation& call, const Project& project) {
+Report<TableResult> sync_all(const Invocation& call, const ProjectSettings& project) {
   const ProgressLine progress(call.console, call.control);
   return journal_for(call, project).sync(project, {});
 }
@@ -114,7 +114,7 @@ bool run_demo(const Invocation& call) {
   prepare(folder);
   create_sample_shop(folder / shop_file);
   const Arguments same_project{.config = (folder / project_file).string()};
-  const Project project = Project::load(same_project.config);
+  const ProjectSettings project = ProjectSettings::load(same_project.config);
 
   announce(call, "1. The first sync copies a sample shop, " + (folder / shop_file).string() +
                      ", into a warehouse, and builds a star schema.");

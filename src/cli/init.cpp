@@ -140,7 +140,8 @@ class UrlWriter {
 
 std::string source_name(const Url& source) {
   const std::string name = default_source_name(source);
-  const bool reserved = lower_case(name) == "martsync" || lower_case(name) == Project().staging;
+  const bool reserved =
+      lower_case(name) == "martsync" || lower_case(name) == ProjectSettings().staging;
   return reserved ? "source" : name;
 }
 

@@ -32,7 +32,7 @@ auto with_progress(const Invocation& call, Work work) {
 }
 
 bool run_sync(const Invocation& call) {
-  const Project project = call.project();
+  const ProjectSettings project = call.project();
   const Report<TableResult> report = with_progress(
       call, [&] { return journal_for(call, project).sync(project, sync_options(call.arguments)); });
   const bool ok = call.show(report);
@@ -47,7 +47,7 @@ bool run_sync(const Invocation& call) {
 }
 
 bool run_check(const Invocation& call) {
-  const Project project = call.project();
+  const ProjectSettings project = call.project();
   std::vector<Finding> findings = with_progress(call, [&] { return check(project, call.control); });
   check_unattended(call, project, findings);
   if (call.wants_json()) {
@@ -76,9 +76,9 @@ void run_detach(const Invocation& call) {
 
 }  // namespace
 
-Project Invocation::project() const {
+ProjectSettings Invocation::project() const {
   if (!arguments.from.empty() || !arguments.to.empty()) {
-    return Project::from_urls(arguments.from, arguments.to);
+    return ProjectSettings::from_urls(arguments.from, arguments.to);
   }
   std::error_code ignored;
   if (arguments.config.empty() && !std::filesystem::exists(arguments.project_file(), ignored)) {
@@ -95,7 +95,7 @@ Project Invocation::project() const {
                                 : no_file) +
                            ".");
   }
-  return Project::load(arguments.project_file());
+  return ProjectSettings::load(arguments.project_file());
 }
 
 bool run_command(const Invocation& call) {
@@ -118,12 +118,12 @@ bool run_command(const Invocation& call) {
       return run_sync(call);
     case Command::Verify:
       return show([&] {
-        const Project project = call.project();
+        const ProjectSettings project = call.project();
         return journal_for(call, project).verify(project, verify_options(arguments));
       });
     case Command::Rollback:
       return show([&] {
-        const Project project = call.project();
+        const ProjectSettings project = call.project();
         return journal_for(call, project).rollback(project, arguments.names.front());
       });
     case Command::Push:

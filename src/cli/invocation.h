@@ -3,7 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/text_report.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "report/json_report.h"
 #include "run/control.h"
 
@@ -19,7 +19,7 @@ struct Invocation {
   [[nodiscard]] bool wants_json() const { return arguments.format == Format::Json; }
 
   /// The project that `--from` and `--to` stand for, or else the one in the project file.
-  [[nodiscard]] Project project() const;
+  [[nodiscard]] ProjectSettings project() const;
 
   /// Writes a result in the chosen format, and then its errors. True if all went well.
   template <typename Table>

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "state/run_record.h"
+#include "martsync/run_record.h"
 
 namespace martsync::cli {
 

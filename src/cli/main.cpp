@@ -38,7 +38,7 @@ int run(const std::vector<std::string>& words) {
   Console console(asks_for_json(words, "--log-format"));
   Control control;
   control.log = [&console](const std::string& line) { console.log(line); };
-  SharedWarehouse warehouse(control.cancellation, [&control](const Project& project) {
+  SharedWarehouse warehouse(control.cancellation, [&control](const ProjectSettings& project) {
     return find_holder(project, control.cancellation);
   });
   control.shared = &warehouse;

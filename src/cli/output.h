@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync::cli {
 

@@ -29,7 +29,7 @@ void read_stream(const Invocation& call, const std::function<void(std::string_vi
 }  // namespace
 
 Report<TableResult> run_push(const Invocation& call) {
-  const Project project = call.project();
+  const ProjectSettings project = call.project();
   const std::string& table = call.arguments.names.front();
   const std::string& path = call.arguments.pushed;
   const std::string name = path == "-" ? "standard input" : path;

@@ -2,6 +2,7 @@
 
 #include "cli/output_file.h"
 #include "cli/query_writers.h"
+#include "data/names.h"
 #include "run/commands.h"
 
 namespace martsync::cli {
@@ -29,7 +30,7 @@ std::optional<Format> format_of_file(const Arguments& arguments) {
   return arguments.format;
 }
 
-void refuse_own_files(const Project& project, const Arguments& arguments) {
+void refuse_own_files(const ProjectSettings& project, const Arguments& arguments) {
   std::vector<std::string> files{project.warehouse.address, arguments.project_file()};
   for (const SourceSettings& source : project.sources) {
     files.push_back(source.url.address);
@@ -42,7 +43,8 @@ void refuse_own_files(const Project& project, const Arguments& arguments) {
   }
 }
 
-void write_result(const Invocation& call, const Project& project, Format format, Output& output) {
+void write_result(const Invocation& call, const ProjectSettings& project, Format format,
+                  Output& output) {
   const std::unique_ptr<QueryWriter> writer = format == Format::Csv
                                                   ? csv_writer(output, call.arguments.verbatim)
                                               : format == Format::Json ? json_writer(output)
@@ -55,7 +57,7 @@ void write_result(const Invocation& call, const Project& project, Format format,
 
 void run_query(const Invocation& call) {
   const Arguments& arguments = call.arguments;
-  const Project project = call.project();
+  const ProjectSettings project = call.project();
   if (arguments.output.empty() || arguments.output == "-" || arguments.output == "/dev/stdout") {
     write_result(call, project, arguments.format, call.out());
     return;

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cli/output.h"
-#include "data/text_table.h"
+#include "martsync/text_table.h"
 
 namespace martsync::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/cancellation.h"
+#include "martsync/cancellation.h"
 
 namespace martsync::cli {
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "cli/output.h"
-#include "data/finding.h"
-#include "run/results.h"
+#include "martsync/finding.h"
+#include "martsync/results.h"
 
 /// Each command's result, for people. Failed tables are marked; their errors go to the Console.
 namespace martsync::cli {

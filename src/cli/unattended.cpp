@@ -8,7 +8,7 @@
 
 namespace martsync::cli {
 
-Journal journal_for(const Invocation& call, const Project& project) {
+Journal journal_for(const Invocation& call, const ProjectSettings& project) {
   return {call.control, [&call, &project](const EndedRun& run) {
             call.console.log_run(run.record, false);
             Alerter(call.control)
@@ -23,7 +23,7 @@ void run_serve(const Invocation& call) {
         [&call](const RunRecord& run) { call.console.log_run(run, true); });
 }
 
-void check_unattended(const Invocation& call, const Project& project,
+void check_unattended(const Invocation& call, const ProjectSettings& project,
                       std::vector<Finding>& findings) {
   check_schedules(project, call.control);
   if (call.arguments.alerts) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "connectors/source.h"
-#include "data/text_table.h"
+#include "martsync/text_table.h"
 
 namespace martsync {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "connectors/change_feed.h"
-#include "data/text_table.h"
+#include "martsync/text_table.h"
 
 namespace martsync {
 

@@ -9,8 +9,8 @@
 #include "connectors/project_view.h"
 #include "connectors/source.h"
 #include "connectors/warehouse.h"
-#include "data/cancellation.h"
 #include "data/url.h"
+#include "martsync/cancellation.h"
 
 namespace martsync {
 

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "data/error.h"
-#include "data/finding.h"
 #include "data/names.h"
 #include "data/scan.h"
 #include "data/workers.h"
+#include "martsync/error.h"
+#include "martsync/finding.h"
 
 namespace martsync {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "connectors/dialect.h"
-#include "data/finding.h"
 #include "data/pool.h"
 #include "data/scan.h"
 #include "data/sql_text.h"
-#include "data/text_table.h"
+#include "martsync/finding.h"
+#include "martsync/text_table.h"
 
 namespace martsync {
 

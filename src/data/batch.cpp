@@ -4,7 +4,7 @@
 #include <array>
 #include <new>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -1,9 +1,9 @@
-#include "data/cancellation.h"
+#include "martsync/cancellation.h"
 
 #include <algorithm>
 #include <thread>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "data/error.h"
 #include "data/names.h"
 #include "data/sql_text.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

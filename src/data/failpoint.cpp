@@ -8,8 +8,8 @@
 #include <string>
 #include <thread>
 
-#include "data/error.h"
 #include "data/tuning.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

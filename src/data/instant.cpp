@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace martsync {
+#include "martsync/instant.h"
 
-using Instant = std::chrono::sys_time<std::chrono::microseconds>;
+namespace martsync {
 
 Instant now();
 

@@ -5,7 +5,7 @@
 
 #include <system_error>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

@@ -1,24 +1,12 @@
 #pragma once
 
-#include <compare>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "martsync/table_name.h"
+
 namespace martsync {
-
-/// A table in a source or a warehouse. The parts are as the catalog has them, unquoted.
-struct TableName {
-  std::string schema;
-  std::string name;
-  std::string database{};  ///< Empty for the database that we are connected to.
-
-  [[nodiscard]] std::string text() const { return schema + "." + name; }
-  [[nodiscard]] TableName with_suffix(const std::string& suffix) const {
-    return {schema, name + suffix, database};
-  }
-  auto operator<=>(const TableName&) const = default;
-};
 
 /// Whether `pattern` has a `*`, the only character that is special in one.
 bool is_glob(std::string_view pattern);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/batch.h"
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

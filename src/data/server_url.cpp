@@ -7,8 +7,8 @@
 #include <cctype>
 #include <charconv>
 
-#include "data/error.h"
 #include "data/names.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

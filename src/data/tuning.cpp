@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

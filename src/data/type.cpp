@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

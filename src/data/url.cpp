@@ -5,10 +5,10 @@
 #include <cstdlib>
 
 #include "data/connection_string.h"
-#include "data/error.h"
 #include "data/file_name.h"
 #include "data/names.h"
 #include "data/server_url.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -1,6 +1,6 @@
 #include "data/zone.h"
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

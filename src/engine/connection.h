@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "data/text_table.h"
 #include "engine/database.h"
+#include "martsync/text_table.h"
 
 namespace martsync::engine {
 

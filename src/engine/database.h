@@ -12,9 +12,9 @@
 #include <string>
 #include <thread>
 
-#include "data/cancellation.h"
 #include "data/handle.h"
 #include "data/scan.h"
+#include "martsync/cancellation.h"
 
 /// DuckDB inside this process: the embedded warehouse, and the engine for masks and files.
 namespace martsync::engine {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "data/batch.h"
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync::engine {
 

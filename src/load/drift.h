@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "data/event.h"
 #include "load/reshape.h"
 #include "load/shape.h"
+#include "martsync/event.h"
 
 namespace martsync {
 

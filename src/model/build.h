@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "data/event.h"
 #include "load/change_set.h"
+#include "martsync/event.h"
 #include "model/record.h"
 #include "model/scope.h"
 

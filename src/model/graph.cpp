@@ -35,7 +35,8 @@ void check_one_query(const Query& query, const Mention& sql) {
   }
 }
 
-Model understand(engine::Database& parser, const Project& project, const ModelSettings& settings) {
+Model understand(engine::Database& parser, const ProjectSettings& project,
+                 const ModelSettings& settings) {
   using Role = Input::Role;
   Model model{&settings};
   const auto add = [&](const TableName& name, const TableName& written, Role role) {
@@ -179,7 +180,7 @@ bool Model::depends_on(const TableName& table) const {
   return std::ranges::any_of(inputs, [&](const Input& input) { return input.may_be(table); });
 }
 
-Graph::Graph(const Project& project, const Cancellation& cancellation) {
+Graph::Graph(const ProjectSettings& project, const Cancellation& cancellation) {
   if (project.models.empty()) {
     return;
   }
@@ -252,7 +253,7 @@ std::vector<Input> Graph::needed_by(const Model& model) const {
   return needed;
 }
 
-TableName target_named(const Project& project, const std::string& name) {
+TableName target_named(const ProjectSettings& project, const std::string& name) {
   const bool is_model = std::ranges::any_of(
       project.models, [&](const ModelSettings& model) { return model.name.text == name; });
   if (const std::optional<TableName> as = project.settings_for({name}).as; as && !is_model) {
@@ -272,7 +273,7 @@ TableName target_named(const Project& project, const std::string& name) {
   return target;
 }
 
-std::string fingerprint_of(const ModelSettings& model, const Project& project) {
+std::string fingerprint_of(const ModelSettings& model, const ProjectSettings& project) {
   const auto list = [](const std::vector<Mention>& mentions) {
     return "(" + join(texts(mentions), ",", quote_name) + ")";
   };

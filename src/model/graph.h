@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "data/cancellation.h"
+#include "martsync/cancellation.h"
 #include "model/outline.h"
 #include "model/query.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 
 namespace martsync {
 
@@ -52,7 +52,7 @@ struct Model {
 class Graph {
  public:
   /// Throws a usage Error that shows a cycle. It reads no database.
-  Graph(const Project& project, const Cancellation& cancellation);
+  Graph(const ProjectSettings& project, const Cancellation& cancellation);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph() = default;
@@ -76,9 +76,9 @@ class Graph {
 };
 
 /// The warehouse's name for a table or model that the project file names.
-TableName target_named(const Project& project, const std::string& name);
+TableName target_named(const ProjectSettings& project, const std::string& name);
 
 /// Changes with each setting that decides which rows and columns a model has, or must pass.
-std::string fingerprint_of(const ModelSettings& model, const Project& project);
+std::string fingerprint_of(const ModelSettings& model, const ProjectSettings& project);
 
 }  // namespace martsync

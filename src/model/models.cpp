@@ -55,7 +55,7 @@ struct Models::Attempt {
   std::vector<TableName> altered;  ///< Copies whose columns the transaction changes.
 };
 
-Models::Models(const Project& project, const Cancellation& cancellation)
+Models::Models(const ProjectSettings& project, const Cancellation& cancellation)
     : project_(project), graph_(project, cancellation) {
   for (const Model& model : graph_.models()) {
     chosen_.insert(&model);

@@ -25,7 +25,7 @@ class Models final : public Downstream {
     Reload,   ///< The same, and it is kept as it was.
   };
 
-  Models(const Project& project, const Cancellation& cancellation);
+  Models(const ProjectSettings& project, const Cancellation& cancellation);
   ~Models() override;
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
@@ -73,7 +73,7 @@ class Models final : public Downstream {
   void mark_in_step(LoadContext& context, Session& session, States& states);
   Result& result_of(const Model& model);
 
-  const Project& project_;
+  const ProjectSettings& project_;
   Graph graph_;
   Ways ways_;
   std::set<const Model*> chosen_;

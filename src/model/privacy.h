@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "data/event.h"
+#include "martsync/event.h"
 #include "model/record.h"
 #include "model/workspace.h"
 

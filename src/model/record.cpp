@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/error.h"
 #include "data/zone.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

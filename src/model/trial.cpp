@@ -13,7 +13,8 @@ namespace {
 
 class Trial {
  public:
-  Trial(LoadContext& context, const Project& project, const Graph& graph, const ModelTest& test)
+  Trial(LoadContext& context, const ProjectSettings& project, const Graph& graph,
+        const ModelTest& test)
       : context_(context),
         project_(project),
         graph_(graph),
@@ -207,13 +208,13 @@ class Trial {
   }
 
   LoadContext& context_;
-  const Project& project_;
+  const ProjectSettings& project_;
   const Graph& graph_;
   const ModelTest& test_;
   const States no_states_;
   Inputs inputs_;
   unsigned run_ = std::random_device()();
-  Project moved_;
+  ProjectSettings moved_;
   std::map<std::string, std::string> schemas_;              ///< The stand-in for each real one.
   std::map<TableName, std::vector<ModelTest::Row>> given_;  ///< The rows of all steps.
   std::set<TableName> read_;
@@ -222,7 +223,7 @@ class Trial {
 
 }  // namespace
 
-TestDifference run_test(LoadContext& context, const Project& project, const Graph& graph,
+TestDifference run_test(LoadContext& context, const ProjectSettings& project, const Graph& graph,
                         const Model& model, const ModelTest& test) {
   Trial trial(context, project, graph, test);
   try {

@@ -18,7 +18,7 @@ struct TestDifference {
 
 /// Builds the model, and those that it needs, from the test's rows. It works in schemas of its own,
 /// in a transaction that is rolled back; of the warehouse's tables it reads only the definitions.
-TestDifference run_test(LoadContext& context, const Project& project, const Graph& graph,
+TestDifference run_test(LoadContext& context, const ProjectSettings& project, const Graph& graph,
                         const Model& model, const ModelTest& test);
 
 }  // namespace martsync

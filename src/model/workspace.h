@@ -44,7 +44,7 @@ TableName side_table_of(const std::string& schema, const TableName& model);
 
 /// One open transaction, in which models are built.
 struct Workspace {
-  Workspace(LoadContext& load_context, Session& open, const Project& of, States known)
+  Workspace(LoadContext& load_context, Session& open, const ProjectSettings& of, States known)
       : context(load_context),
         session(open),
         dialect(load_context.dialect),
@@ -97,7 +97,7 @@ struct Workspace {
   LoadContext& context;
   Session& session;
   const Dialect& dialect;
-  const Project& project;
+  const ProjectSettings& project;
   States states;  ///< Of the models and their inputs, as this transaction leaves them.
   Inputs inputs;
   Staging staging;

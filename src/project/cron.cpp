@@ -7,9 +7,9 @@
 #include <sstream>
 #include <vector>
 
-#include "data/error.h"
 #include "data/names.h"
 #include "data/zone.h"
+#include "martsync/error.h"
 #include "project/quantities.h"
 #include "project/text_file.h"
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "data/error.h"
 #include "data/file_settings.h"
 #include "data/names.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

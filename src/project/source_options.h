@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "project/value.h"
 
 namespace martsync {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "project/option.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "project/value.h"
 
 namespace martsync {

@@ -8,7 +8,7 @@
 #include <locale>
 #include <memory>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "data/connection_string.h"
-#include "data/error.h"
 #include "data/server_url.h"
+#include "martsync/error.h"
 #include "project/text_file.h"
 
 namespace martsync {

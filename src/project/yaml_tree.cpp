@@ -11,8 +11,8 @@
 #include <set>
 #include <sstream>
 
-#include "data/error.h"
 #include "data/server_url.h"
+#include "martsync/error.h"
 #include "project/text_file.h"
 
 namespace martsync {

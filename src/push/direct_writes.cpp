@@ -187,7 +187,7 @@ class Settling {
 
 }  // namespace
 
-DirectWrites::DirectWrites(LoadContext& context, Session& session, const Project& project,
+DirectWrites::DirectWrites(LoadContext& context, Session& session, const ProjectSettings& project,
                            const Graph& graph, const States& states, const TablePlan& plan)
     : context_(context), session_(session), project_(project), states_(states), plan_(plan) {
   const Inputs inputs(context.stored, states);

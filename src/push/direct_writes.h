@@ -13,8 +13,8 @@ namespace martsync {
 class DirectWrites {
  public:
   /// The table has the shape that `plan` asks for.
-  DirectWrites(LoadContext& context, Session& session, const Project& project, const Graph& graph,
-               const States& states, const TablePlan& plan);
+  DirectWrites(LoadContext& context, Session& session, const ProjectSettings& project,
+               const Graph& graph, const States& states, const TablePlan& plan);
 
   /// Why the table takes none; empty if it does, or if the warehouse has no such clients.
   static std::string why_refused(const TablePlan& plan);
@@ -27,7 +27,7 @@ class DirectWrites {
  private:
   LoadContext& context_;
   Session& session_;
-  const Project& project_;
+  const ProjectSettings& project_;
   const States& states_;
   const TablePlan& plan_;
   std::vector<const Model*> entities_;

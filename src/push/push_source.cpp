@@ -37,7 +37,7 @@ SourceTable declared_table(const Mention& entry, const TableName& name,
 
 class PushSource final : public Source {
  public:
-  PushSource(const Project& project, const SourceSettings& source)
+  PushSource(const ProjectSettings& project, const SourceSettings& source)
       : project_(project), source_(source) {}
 
   [[nodiscard]] std::string engine() const override { return "push"; }
@@ -72,13 +72,14 @@ class PushSource final : public Source {
     throw Error(source_.name + " writes to us, and cannot be read");
   }
 
-  const Project& project_;
+  const ProjectSettings& project_;
   const SourceSettings& source_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_push_source(const Project& project, const SourceSettings& source) {
+std::unique_ptr<Source> open_push_source(const ProjectSettings& project,
+                                         const SourceSettings& source) {
   return std::make_unique<PushSource>(project, source);
 }
 

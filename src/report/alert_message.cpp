@@ -78,7 +78,8 @@ Look look_of(const Alert& alert) {
 
 }  // namespace
 
-AlertMessage::AlertMessage(const Project& project, std::string dashboard, std::vector<Alert> alerts)
+AlertMessage::AlertMessage(const ProjectSettings& project, std::string dashboard,
+                           std::vector<Alert> alerts)
     : place_(fmt::format("{} on {}", project_title(project), machine_name())),
       dashboard_(std::move(dashboard)),
       alerts_(std::move(alerts)) {
@@ -171,7 +172,7 @@ std::string AlertMessage::html() const {
                      fmt::arg("place", html_escaped(one_line(place_))));
 }
 
-std::string project_title(const Project& project) {
+std::string project_title(const ProjectSettings& project) {
   if (project.file.empty()) {
     return project.warehouse.database_name();
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "report/alert.h"
 
 namespace martsync {
@@ -13,7 +13,7 @@ namespace martsync {
 class AlertMessage {
  public:
   /// `dashboard` is the URL that links start with. There is at least one alert.
-  AlertMessage(const Project& project, std::string dashboard, std::vector<Alert> alerts);
+  AlertMessage(const ProjectSettings& project, std::string dashboard, std::vector<Alert> alerts);
 
   /// A whole mail, with its headers, as plain text and as HTML.
   [[nodiscard]] std::string as_mail(const std::string& from,
@@ -34,7 +34,7 @@ class AlertMessage {
 };
 
 /// What people call a project: its file's name, or its folder's where that is the usual one.
-std::string project_title(const Project& project);
+std::string project_title(const ProjectSettings& project);
 
 /// Where people reach the dashboard of `serve`, if it listens on `port`.
 std::string dashboard_url(const ServeSettings& serve, int port);

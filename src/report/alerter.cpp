@@ -68,7 +68,7 @@ struct Ledger {
 };
 
 /// Does nothing for a channel that the project no longer has.
-void send(Transfer& transfer, const Project& project, const std::string& dashboard,
+void send(Transfer& transfer, const ProjectSettings& project, const std::string& dashboard,
           const Letter& letter) {
   const AlertMessage message(project, dashboard, letter.alerts);
   const AlertSettings& settings = project.alerts;
@@ -85,8 +85,8 @@ void send(Transfer& transfer, const Project& project, const std::string& dashboa
   }
 }
 
-void send_all(const Project& project, const std::string& dashboard, std::vector<Letter>& outbox,
-              Control& control) {
+void send_all(const ProjectSettings& project, const std::string& dashboard,
+              std::vector<Letter>& outbox, Control& control) {
   Transfer transfer(control.cancellation);
   std::optional<Error> mail_is_down;
   for (Letter& letter : outbox) {
@@ -109,7 +109,7 @@ void send_all(const Project& project, const std::string& dashboard, std::vector<
 
 }  // namespace
 
-bool Alerter::update(const Project& project, const std::string& dashboard,
+bool Alerter::update(const ProjectSettings& project, const std::string& dashboard,
                      const std::function<std::vector<Alert>(Faults&)>& judge) {
   const std::filesystem::path path = local_path(project.file, "alerts");
   if (std::error_code none;
@@ -153,7 +153,7 @@ bool Alerter::update(const Project& project, const std::string& dashboard,
   return sent;
 }
 
-std::vector<Finding> Alerter::try_out(const Project& project) {
+std::vector<Finding> Alerter::try_out(const ProjectSettings& project) {
   if (!project.alerts.any()) {
     return {
         {"alerts", false, "the project has none", "Add alerts: with email or webhook under it."}};
@@ -181,7 +181,7 @@ std::vector<Finding> Alerter::try_out(const Project& project) {
   return findings;
 }
 
-AlertStanding alert_standing(const Project& project) {
+AlertStanding alert_standing(const ProjectSettings& project) {
   const Ledger ledger = Ledger::from(read_local(local_path(project.file, "alerts")));
   AlertStanding standing;
   for (const auto& [key, alert] : ledger.faults.open) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/finding.h"
+#include "martsync/finding.h"
 #include "report/faults.h"
 
 namespace martsync {
@@ -18,11 +18,11 @@ class Alerter {
 
   /// Sends the alerts that `judge` returns, after any that could not be sent before. Links start
   /// with `dashboard`. It logs its failures and throws none. False if something is left unsent.
-  bool update(const Project& project, const std::string& dashboard,
+  bool update(const ProjectSettings& project, const std::string& dashboard,
               const std::function<std::vector<Alert>(Faults&)>& judge);
 
   /// Sends a trial by each way that the project has, and says how each went.
-  std::vector<Finding> try_out(const Project& project);
+  std::vector<Finding> try_out(const ProjectSettings& project);
 
  private:
   Control& control_;
@@ -35,6 +35,6 @@ struct AlertStanding {
   std::vector<Alert> open;
   std::string why_unsent;  ///< Empty unless alerts have failed to go out.
 };
-AlertStanding alert_standing(const Project& project);
+AlertStanding alert_standing(const ProjectSettings& project);
 
 }  // namespace martsync

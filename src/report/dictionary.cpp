@@ -47,7 +47,7 @@ bool is_named(const TableMention& mention, const TableName& table,
 
 class Compiler {
  public:
-  Compiler(const Project& project, Warehouse& warehouse, const Cancellation& cancellation)
+  Compiler(const ProjectSettings& project, Warehouse& warehouse, const Cancellation& cancellation)
       : project_(project), cancellation_(cancellation), states_(StateStore(warehouse).read()) {
     for (StoredTable& table : warehouse.tables()) {
       std::erase_if(table.columns,
@@ -250,7 +250,7 @@ class Compiler {
     field.roots.assign(roots.begin(), roots.end());
   }
 
-  const Project& project_;
+  const ProjectSettings& project_;
   const Cancellation& cancellation_;
   States states_;
   std::map<TableName, StoredTable> stored_;
@@ -260,7 +260,7 @@ class Compiler {
 
 }  // namespace
 
-Dictionary Dictionary::read(const Project& project, Warehouse& warehouse,
+Dictionary Dictionary::read(const ProjectSettings& project, Warehouse& warehouse,
                             const std::map<std::string, SourceFacts>& sources,
                             const Cancellation& cancellation) {
   Compiler compiler(project, warehouse, cancellation);

@@ -7,9 +7,9 @@
 
 #include "connectors/source.h"
 #include "connectors/warehouse.h"
+#include "martsync/results.h"
 #include "model/lineage.h"
-#include "project/project.h"
-#include "run/results.h"
+#include "project/project_settings.h"
 #include "state/table_state.h"
 
 namespace martsync {
@@ -58,7 +58,7 @@ struct Dictionary {
     std::string default_schema;
   };
 
-  static Dictionary read(const Project& project, Warehouse& warehouse,
+  static Dictionary read(const ProjectSettings& project, Warehouse& warehouse,
                          const std::map<std::string, SourceFacts>& sources,
                          const Cancellation& cancellation);
 

@@ -74,7 +74,7 @@ Json json_of(const Dictionary& dictionary, const Dictionary::Table& table) {
   return json;
 }
 
-Dictionary::SourceFacts ask_source(const Project& project, const SourceSettings& settings,
+Dictionary::SourceFacts ask_source(const ProjectSettings& project, const SourceSettings& settings,
                                    Control& control) {
   const std::unique_ptr<Source> source =
       open_source({settings.url, 1, settings.timeout, control.cancellation,
@@ -109,7 +109,7 @@ std::string page_of(const Json& json) {
 
 }  // namespace
 
-DictionarySite DictionarySite::make(const Project& project, Control& control) {
+DictionarySite DictionarySite::make(const ProjectSettings& project, Control& control) {
   DictionarySite site;
   std::map<std::string, Dictionary::SourceFacts> sources;
   std::vector<std::string> silent;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/control.h"
 
 namespace martsync {
@@ -11,7 +11,7 @@ namespace martsync {
 /// The data dictionary, as files to publish.
 struct DictionarySite {
   /// Reads the warehouse, and each source for its comments.
-  static DictionarySite make(const Project& project, Control& control);
+  static DictionarySite make(const ProjectSettings& project, Control& control);
 
   /// Whether the text of a file shows it to be one of these two.
   static bool is_own(std::string_view text);

@@ -64,7 +64,7 @@ class Update {
 /// Who owns what, as far as that is known after a run.
 class Owners {
  public:
-  Owners(const Project& project, const EndedRun& ended) : project_(project) {
+  Owners(const ProjectSettings& project, const EndedRun& ended) : project_(project) {
     for (const TableStatus& table : ended.statuses.value_or(std::vector<TableStatus>())) {
       tables_[table.name].insert(table.owners.begin(), table.owners.end());
       sources_[table.source].insert(table.owners.begin(), table.owners.end());
@@ -83,7 +83,7 @@ class Owners {
     return {owners.at(name).begin(), owners.at(name).end()};
   }
 
-  const Project& project_;
+  const ProjectSettings& project_;
   ByName tables_;
   ByName sources_;
 };
@@ -145,7 +145,7 @@ std::string key_of(const RunRecord& run, const RunRecord::Fault& fault) {
   return "warehouse";
 }
 
-void resolve_mended(Update& changes, const Project& project, const RunRecord& run) {
+void resolve_mended(Update& changes, const ProjectSettings& project, const RunRecord& run) {
   const bool whole =
       std::ranges::count(run.faults, Of::Table, &RunRecord::Fault::of) == std::ssize(run.faults);
   std::set<std::string> met;
@@ -214,7 +214,7 @@ void tell_of_events(Update& changes, std::map<std::string, std::string>& told,
   }
 }
 
-void judge_logs(Update& changes, const Project& project, const RunRecord& run,
+void judge_logs(Update& changes, const ProjectSettings& project, const RunRecord& run,
                 const Owners& owners) {
   std::map<std::string, std::int64_t> held;
   for (const RunRecord::Table& table : run.tables) {
@@ -240,7 +240,8 @@ void judge_logs(Update& changes, const Project& project, const RunRecord& run,
 
 }  // namespace
 
-std::vector<Alert> Faults::after_run(const Project& project, const EndedRun& ended, Instant at) {
+std::vector<Alert> Faults::after_run(const ProjectSettings& project, const EndedRun& ended,
+                                     Instant at) {
   const RunRecord& run = ended.record;
   if (run.interrupted || run.command == "rollback") {
     return {};

@@ -13,7 +13,7 @@ namespace martsync {
 /// new: a fault alerts when it starts or changes its kind, and again when it ends.
 struct Faults {
   /// `at` is the time by which the ages of its tables are judged.
-  std::vector<Alert> after_run(const Project& project, const EndedRun& ended, Instant at);
+  std::vector<Alert> after_run(const ProjectSettings& project, const EndedRun& ended, Instant at);
   std::vector<Alert> at_time(const std::vector<TableStatus>& tables, Instant at);
   /// `error` is why the project file could not be read again, if it could not.
   std::vector<Alert> after_reload(const std::optional<Error>& error, Instant at);

@@ -5,7 +5,7 @@
 
 namespace martsync {
 
-Health Health::of(const Project& project, Instant at, std::vector<TableStatus> tables,
+Health Health::of(const ProjectSettings& project, Instant at, std::vector<TableStatus> tables,
                   std::optional<Error> unread) {
   age(tables, at);
   AlertStanding standing = alert_standing(project);

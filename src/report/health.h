@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "project/project.h"
+#include "martsync/results.h"
+#include "project/project_settings.h"
 #include "report/alert.h"
-#include "run/results.h"
 
 namespace martsync {
 
@@ -19,7 +19,7 @@ struct Health {
   std::string why_unsent;
 
   /// Adds what the local files say to what the warehouse did.
-  static Health of(const Project& project, Instant at, std::vector<TableStatus> tables,
+  static Health of(const ProjectSettings& project, Instant at, std::vector<TableStatus> tables,
                    std::optional<Error> unread);
 
   /// One line for each thing that is wrong; none if all is well.

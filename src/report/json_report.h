@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "data/finding.h"
-#include "run/results.h"
+#include "martsync/finding.h"
+#include "martsync/results.h"
 
 /// Each command's result, for programs. The text is UTF-8 and safe to show on a terminal.
 namespace martsync {

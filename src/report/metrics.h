@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
+#include "martsync/run_record.h"
 #include "report/activity.h"
 #include "report/health.h"
-#include "state/run_record.h"
 
 namespace martsync {
 

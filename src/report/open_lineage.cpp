@@ -35,7 +35,8 @@ std::string uuid_of(const RunRecord& run, const std::string& table) {
 
 class LineageEvents {
  public:
-  LineageEvents(const Project& project, const RunRecord& run) : project_(project), run_(run) {}
+  LineageEvents(const ProjectSettings& project, const RunRecord& run)
+      : project_(project), run_(run) {}
 
   /// `table` is null for one that has never been loaded.
   [[nodiscard]] std::array<Json, 2> of(const RunRecord::Table& result,
@@ -132,7 +133,7 @@ class LineageEvents {
     return all;
   }
 
-  const Project& project_;
+  const ProjectSettings& project_;
   const RunRecord& run_;
 };
 
@@ -142,7 +143,7 @@ bool is_news(const RunRecord::Table& table) {
 
 }  // namespace
 
-void send_lineage(const Project& project, const RunRecord& run, Control& control) {
+void send_lineage(const ProjectSettings& project, const RunRecord& run, Control& control) {
   constexpr double most_seconds = 60;
   if (!project.openlineage || run.interrupted || run.command == "verify" ||
       std::ranges::none_of(run.tables, is_news)) {

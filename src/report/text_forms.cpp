@@ -5,7 +5,7 @@
 #include <openssl/rand.h>
 #include <vector>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

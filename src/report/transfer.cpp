@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <array>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

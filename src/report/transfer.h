@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/cancellation.h"
+#include "martsync/cancellation.h"
 #include "project/service_settings.h"
 
 namespace martsync {

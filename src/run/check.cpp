@@ -10,8 +10,8 @@
 
 namespace martsync {
 
-std::vector<Finding> check(const Project& project, Control& control) {
-  Project once = project;
+std::vector<Finding> check(const ProjectSettings& project, Control& control) {
+  ProjectSettings once = project;
   for (SourceSettings& source : once.sources) {
     source.retry.attempts = 1;
   }

@@ -6,7 +6,8 @@
 
 namespace martsync {
 
-Choice::Choice(const Project& project, const Graph& graph, const std::vector<std::string>& names)
+Choice::Choice(const ProjectSettings& project, const Graph& graph,
+               const std::vector<std::string>& names)
     : everything(names.empty()), project_(project), graph_(graph) {
   for (std::string pattern : everything ? std::vector<std::string>{"*"} : names) {
     const bool with_inputs = pattern.starts_with('+');

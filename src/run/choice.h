@@ -12,7 +12,7 @@ namespace martsync {
 /// The tables and models that the names on a command line stand for.
 class Choice {
  public:
-  Choice(const Project& project, const Graph& graph, const std::vector<std::string>& names);
+  Choice(const ProjectSettings& project, const Graph& graph, const std::vector<std::string>& names);
 
   /// Whether any of its tables could be meant.
   [[nodiscard]] bool may_need(const SourceSettings& source) const;
@@ -34,7 +34,7 @@ class Choice {
 
   void add_dependants(const TableName& table);
 
-  const Project& project_;
+  const ProjectSettings& project_;
   const Graph& graph_;
   std::vector<Name> names_;  ///< Those that may be tables'.
   std::vector<Input> needed_;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "data/cancellation.h"
+#include "martsync/cancellation.h"
 
 namespace martsync {
 

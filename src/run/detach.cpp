@@ -8,7 +8,7 @@
 
 namespace martsync {
 
-std::vector<std::string> detach(const Project& project, const std::string& source,
+std::vector<std::string> detach(const ProjectSettings& project, const std::string& source,
                                 bool every_project, Control& control) {
   const auto settings = std::ranges::find(project.sources, source, &SourceSettings::name);
   if (settings == project.sources.end()) {

@@ -52,7 +52,7 @@ std::optional<Feeds::Method> feed_method(const TableRequest& request) {
   return asked == Changes::Log ? Feeds::Method::Log : Feeds::Method::Trigger;
 }
 
-Feeds::Feeds(const Project& project, const SourceSettings& source, const States& states,
+Feeds::Feeds(const ProjectSettings& project, const SourceSettings& source, const States& states,
              Control& control)
     : source_(source), control_(control) {
   // A warehouse that is made anew takes over its old feed, and one that has moved keeps it.
@@ -213,7 +213,7 @@ std::optional<Feeds::Method> Feeds::method_of(const std::string& stored) {
   return std::nullopt;
 }
 
-std::map<std::string, std::int64_t> log_held(const Project& project, const States& states,
+std::map<std::string, std::int64_t> log_held(const ProjectSettings& project, const States& states,
                                              Control& control) {
   std::map<std::string, std::int64_t> held;
   for (SourceSettings source : project.sources) {

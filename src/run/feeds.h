@@ -9,7 +9,7 @@
 
 #include "connectors/change_feed.h"
 #include "load/request.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/control.h"
 #include "state/table_state.h"
 
@@ -26,7 +26,7 @@ class Feeds {
   static constexpr std::array<Method, 2> methods{Method::Log, Method::Trigger};
 
   /// `states` are the warehouse's, for the feed that its tables have followed so far.
-  Feeds(const Project& project, const SourceSettings& source, const States& states,
+  Feeds(const ProjectSettings& project, const SourceSettings& source, const States& states,
         Control& control);
 
   /// Null where the engine has none.
@@ -71,7 +71,7 @@ class Feeds {
 };
 
 /// How much log each source holds for the warehouse. One that does not answer soon is left out.
-std::map<std::string, std::int64_t> log_held(const Project& project, const States& states,
+std::map<std::string, std::int64_t> log_held(const ProjectSettings& project, const States& states,
                                              Control& control);
 
 }  // namespace martsync

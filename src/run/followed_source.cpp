@@ -49,7 +49,7 @@ void append(Report<TableResult>& report, Report<TableResult> more) {
 
 }  // namespace
 
-FollowedSource::FollowedSource(const Project& project, std::string name, Control& control)
+FollowedSource::FollowedSource(const ProjectSettings& project, std::string name, Control& control)
     : project_(project), name_(std::move(name)), control_(control) {
   for (SourceSettings& source : project_.sources) {
     source.retry.attempts = 1;

@@ -14,7 +14,7 @@ namespace martsync {
 /// on in batches for as long as nothing but their rows changes. Anything else starts it again.
 class FollowedSource {
  public:
-  FollowedSource(const Project& project, std::string name, Control& control);
+  FollowedSource(const ProjectSettings& project, std::string name, Control& control);
 
   /// Does what is due, waiting for nothing, and adds to `report`. False if there was nothing.
   bool advance(Report<TableResult>& report);
@@ -33,7 +33,8 @@ class FollowedSource {
   /// Lets go of the warehouse.
   void rest();
 
-  Project project_;  ///< With no retries: the waiting is done here, and holds up no other source.
+  ProjectSettings
+      project_;  ///< With no retries: the waiting is done here, and holds up no other source.
   std::string name_;
   Control& control_;
 

@@ -5,7 +5,7 @@
 namespace martsync {
 namespace {
 
-bool asks_to_follow(const Project& project, const SourceSettings& source) {
+bool asks_to_follow(const ProjectSettings& project, const SourceSettings& source) {
   return std::ranges::any_of(project.tables, [&](const TableEntry& entry) {
     TableSettings settings;
     entry.apply(settings);
@@ -18,7 +18,7 @@ bool asks_to_follow(const Project& project, const SourceSettings& source) {
 
 }  // namespace
 
-Follower::Follower(const Project& project, Control& control) {
+Follower::Follower(const ProjectSettings& project, Control& control) {
   for (const SourceSettings& source : project.sources) {
     if (asks_to_follow(project, source)) {
       sources_.emplace_back(project, source.name, control);

@@ -13,7 +13,7 @@ namespace martsync {
 class Follower {
  public:
   /// `control` outlives it. It connects to nothing before the first step.
-  Follower(const Project& project, Control& control);
+  Follower(const ProjectSettings& project, Control& control);
 
   /// Whether any table may ask to be followed.
   [[nodiscard]] bool has_work() const { return !sources_.empty(); }

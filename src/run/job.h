@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "capture/capture.h"
+#include "martsync/results.h"
 #include "run/feeds.h"
-#include "run/results.h"
 #include "run/run.h"
 #include "run/workbench.h"
 

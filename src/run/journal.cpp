@@ -1,5 +1,6 @@
 #include "run/journal.h"
 
+#include "data/instant.h"
 #include "data/json.h"
 #include "run/retry.h"
 #include "run/run_record_of.h"
@@ -7,6 +8,7 @@
 #include "run/status.h"
 #include "state/local_file.h"
 #include "state/run_log.h"
+#include "state/run_record_json.h"
 #include "state/store.h"
 
 namespace martsync {
@@ -22,7 +24,7 @@ double seconds_since(Instant start) {
 }
 
 /// Keeps a run in a local file until the warehouse can take it.
-void put_by(const Project& project, RunRecord run) {
+void put_by(const ProjectSettings& project, RunRecord run) {
   constexpr std::size_t most = 1000;
   if (project.file.empty()) {
     return;
@@ -46,7 +48,7 @@ void put_by(const Project& project, RunRecord run) {
   write_local(path, json_text(kept));
 }
 
-void write_those_put_by(const Project& project, Warehouse& warehouse) {
+void write_those_put_by(const ProjectSettings& project, Warehouse& warehouse) {
   const std::filesystem::path path = local_path(project.file, "unlogged");
   if (std::error_code none; !std::filesystem::exists(path, none)) {
     return;
@@ -70,7 +72,7 @@ bool has_fault_of(const RunRecord& run, Of of) {
 }  // namespace
 
 template <typename Work>
-auto Journal::record(const Project& project, RunRecord run, bool writes, const Work& work) {
+auto Journal::record(const ProjectSettings& project, RunRecord run, bool writes, const Work& work) {
   decltype(work()) report;
   std::optional<Error> thrown;
   std::optional<EndedRun> ended;
@@ -97,13 +99,13 @@ auto Journal::record(const Project& project, RunRecord run, bool writes, const W
   return report;
 }
 
-Report<TableResult> Journal::sync(const Project& project, const SyncOptions& options,
+Report<TableResult> Journal::sync(const ProjectSettings& project, const SyncOptions& options,
                                   const std::string& schedule) {
   return record(project, {0, options.full ? "reload" : "sync", schedule, options.names.empty()},
                 true, [&] { return martsync::sync(project, options, control_); });
 }
 
-Report<TableVerdict> Journal::verify(const Project& project, const VerifyOptions& options,
+Report<TableVerdict> Journal::verify(const ProjectSettings& project, const VerifyOptions& options,
                                      const std::string& schedule) {
   // Counting goes on beside other readers of a file, which a write would have to wait for.
   const bool writes = !options.counts || project.warehouse.is_server();
@@ -111,18 +113,18 @@ Report<TableVerdict> Journal::verify(const Project& project, const VerifyOptions
                 [&] { return martsync::verify(project, options, control_); });
 }
 
-Report<TableResult> Journal::push(const Project& project, const std::string& name,
+Report<TableResult> Journal::push(const ProjectSettings& project, const std::string& name,
                                   const std::filesystem::path& file, const std::string& file_name) {
   return record(project, {0, "push"}, true,
                 [&] { return martsync::push(project, name, file, file_name, control_); });
 }
 
-Report<TableResult> Journal::rollback(const Project& project, const std::string& name) {
+Report<TableResult> Journal::rollback(const ProjectSettings& project, const std::string& name) {
   return record(project, {0, "rollback"}, true,
                 [&] { return martsync::rollback(project, name, control_); });
 }
 
-Report<TableResult> Journal::batch(const Project& project, const std::string& command,
+Report<TableResult> Journal::batch(const ProjectSettings& project, const std::string& command,
                                    const std::function<Report<TableResult>()>& work) {
   Sum& sum = sums_[command];
   const std::int64_t id = sum.open ? sum.open->id : new_id();
@@ -168,7 +170,7 @@ Report<TableResult> Journal::batch(const Project& project, const std::string& co
   return report;
 }
 
-void Journal::flush(const Project& project, bool all) {
+void Journal::flush(const ProjectSettings& project, bool all) {
   for (auto& [command, sum] : sums_) {
     if (sum.open && (all || now() - sum.open->started_at() >= summed_period)) {
       end_sum(project, sum);
@@ -176,13 +178,13 @@ void Journal::flush(const Project& project, bool all) {
   }
 }
 
-void Journal::end_sum(const Project& project, Sum& sum) {
+void Journal::end_sum(const ProjectSettings& project, Sum& sum) {
   RunRecord run = std::move(*sum.open);
   sum.open.reset();
   ended_(end(project, std::move(run), true));
 }
 
-EndedRun Journal::end(const Project& project, RunRecord run, bool writes) {
+EndedRun Journal::end(const ProjectSettings& project, RunRecord run, bool writes) {
   run.seconds = seconds_since(run.started_at());
   EndedRun ended{std::move(run)};
   // Where the warehouse has just failed to open, it is not waited for again.
@@ -213,7 +215,7 @@ EndedRun Journal::end(const Project& project, RunRecord run, bool writes) {
   return ended;
 }
 
-void Journal::write(const Project& project, EndedRun& ended) {
+void Journal::write(const ProjectSettings& project, EndedRun& ended) {
   RunRecord& run = ended.record;
   SharedWarehouse& shared = *control_.shared;
   // A command that got nowhere is no reason to create a warehouse. A service is.

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "martsync/run_record.h"
 #include "run/commands.h"
-#include "state/run_record.h"
 
 namespace martsync {
 
@@ -29,21 +29,21 @@ class Journal {
       : control_(control), ended_(std::move(ended)) {}
 
   /// As in commands.h. `schedule` names what started the run, if no person did.
-  Report<TableResult> sync(const Project& project, const SyncOptions& options,
+  Report<TableResult> sync(const ProjectSettings& project, const SyncOptions& options,
                            const std::string& schedule = {});
-  Report<TableVerdict> verify(const Project& project, const VerifyOptions& options,
+  Report<TableVerdict> verify(const ProjectSettings& project, const VerifyOptions& options,
                               const std::string& schedule = {});
-  Report<TableResult> push(const Project& project, const std::string& name,
+  Report<TableResult> push(const ProjectSettings& project, const std::string& name,
                            const std::filesystem::path& file, const std::string& file_name);
-  Report<TableResult> rollback(const Project& project, const std::string& name);
+  Report<TableResult> rollback(const ProjectSettings& project, const std::string& name);
 
   /// Runs one of many small batches, which the log gets summed as one run of `command` a minute.
   /// A batch with no tables and no errors adds nothing. One that fails in a new way, has events or
   /// mends a failure ends the sum at once. Call it often, or else `flush`.
-  Report<TableResult> batch(const Project& project, const std::string& command,
+  Report<TableResult> batch(const ProjectSettings& project, const std::string& command,
                             const std::function<Report<TableResult>()>& work);
   /// Ends the sums that are a minute old; with `all`, every one.
-  void flush(const Project& project, bool all);
+  void flush(const ProjectSettings& project, bool all);
 
  private:
   struct Sum {
@@ -52,10 +52,10 @@ class Journal {
   };
 
   template <typename Work>
-  auto record(const Project& project, RunRecord run, bool writes, const Work& work);
-  EndedRun end(const Project& project, RunRecord run, bool writes);
-  void write(const Project& project, EndedRun& ended);
-  void end_sum(const Project& project, Sum& sum);
+  auto record(const ProjectSettings& project, RunRecord run, bool writes, const Work& work);
+  EndedRun end(const ProjectSettings& project, RunRecord run, bool writes);
+  void write(const ProjectSettings& project, EndedRun& ended);
+  void end_sum(const ProjectSettings& project, Sum& sum);
   std::int64_t new_id();
 
   Control& control_;

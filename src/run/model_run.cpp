@@ -86,7 +86,7 @@ std::string how_kept_up(const Model& model, const Dialect& dialect, const ModelR
 }  // namespace
 
 void sync_models(Run& run, Report<TableResult>& report) {
-  const Project& project = run.project();
+  const ProjectSettings& project = run.project();
   const bool no_source_answered = !run.surveys().empty() && !run.has_warehouse();
   if ((project.models.empty() && project.tables.empty()) || no_source_answered ||
       run.control().cancellation.requested()) {
@@ -121,7 +121,7 @@ void sync_models(Run& run, Report<TableResult>& report) {
   std::ranges::move(masked, std::back_inserter(report.tables));
 }
 
-void catch_up_models(const Project& project, Models& models, Workbench& bench) {
+void catch_up_models(const ProjectSettings& project, Models& models, Workbench& bench) {
   bench.context.downstream = &models;
   if (models.catch_up(bench.context, *bench.owner, bench.states)) {
     bench.grant(project);
@@ -229,7 +229,7 @@ TableVerdict verdict_on_model(const TableResult& rebuilt) {
           !rebuilt.changed};
 }
 
-Report<TestResult> test(const Project& project, const std::vector<std::string>& names,
+Report<TestResult> test(const ProjectSettings& project, const std::vector<std::string>& names,
                         Control& control) {
   const Stopwatch stopwatch;
   const Graph graph(project, control.cancellation);

@@ -10,7 +10,7 @@ namespace martsync {
 /// Applies new masks to what models have stored, and builds those that are still behind.
 void sync_models(Run& run, Report<TableResult>& report);
 /// The same on a bench that is at hand, and with no masks to apply.
-void catch_up_models(const Project& project, Models& models, Workbench& bench);
+void catch_up_models(const ProjectSettings& project, Models& models, Workbench& bench);
 /// What has been done to the models since the last call.
 std::vector<TableResult> model_results(Models& models, const Warehouse& warehouse);
 

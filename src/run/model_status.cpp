@@ -31,7 +31,8 @@ std::string advice_on(const TableState& state) {
 
 class Lateness {
  public:
-  Lateness(const Project& project, const States& states) : project_(project), states_(states) {}
+  Lateness(const ProjectSettings& project, const States& states)
+      : project_(project), states_(states) {}
 
   /// Why the model, or one that it is built from, is behind; empty if none is.
   const std::string& of(const ModelSettings& model) {
@@ -61,14 +62,15 @@ class Lateness {
   }
 
  private:
-  const Project& project_;
+  const ProjectSettings& project_;
   const States& states_;
   std::map<TableName, std::string> reasons_;
 };
 
 }  // namespace
 
-void judge_models(const Project& project, const States& states, std::vector<TableStatus>& tables) {
+void judge_models(const ProjectSettings& project, const States& states,
+                  std::vector<TableStatus>& tables) {
   Lateness lateness(project, states);
   for (const ModelSettings& model : project.models) {
     const auto status = std::ranges::find(tables, model.name.text, &TableStatus::target);

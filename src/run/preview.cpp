@@ -101,7 +101,8 @@ Report<TablePreview> preview(Run& run, const SyncOptions& options) {
   return report;
 }
 
-Report<TablePreview> plan(const Project& project, const SyncOptions& options, Control& control) {
+Report<TablePreview> plan(const ProjectSettings& project, const SyncOptions& options,
+                          Control& control) {
   const Stopwatch stopwatch;
   Run run(project, options.names, WarehouseOptions::Access::Inspect, control);
   Report<TablePreview> report = preview(run, options);

@@ -5,6 +5,8 @@
 
 #include "connectors/landing.h"
 #include "data/failpoint.h"
+#include "data/instant.h"
+#include "data/names.h"
 #include "data/sql_text.h"
 #include "load/lake.h"
 #include "load/publish.h"
@@ -174,7 +176,7 @@ void sync_push_tables(Run& run, Survey& survey, const std::optional<Pushed>& pus
 }
 
 void connect_push_tables(Run& run, Report<TableResult>& report) {
-  const Project& project = run.project();
+  const ProjectSettings& project = run.project();
   const bool built_entity = std::ranges::any_of(report.tables, [&](const TableResult& result) {
     const Model* model = run.models().graph().find(result.table);
     return model != nullptr && model->settings->kind == ModelKind::Entity && result.ok() &&
@@ -227,7 +229,7 @@ std::vector<TablePreview> preview_push_tables(Run& run, const Survey& survey) {
   return previews;
 }
 
-void check_push_table(const Project& project, const std::string& name) {
+void check_push_table(const ProjectSettings& project, const std::string& name) {
   std::vector<std::string> known;
   for (const TableEntry& entry : project.tables) {
     if (std::ranges::any_of(project.sources, [&](const SourceSettings& source) {
@@ -241,7 +243,7 @@ void check_push_table(const Project& project, const std::string& name) {
   }
 }
 
-Report<TableResult> push(const Project& project, const std::string& name,
+Report<TableResult> push(const ProjectSettings& project, const std::string& name,
                          const std::filesystem::path& file, const std::string& file_name,
                          Control& control) {
   const Stopwatch stopwatch;

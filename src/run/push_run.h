@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "martsync/results.h"
 #include "push/pushed_rows.h"
-#include "run/results.h"
 #include "run/run.h"
 
 /// The share of push tables in each command.

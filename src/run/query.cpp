@@ -4,7 +4,8 @@
 namespace martsync {
 namespace {
 
-void read(const Project& project, Control& control, const std::function<void(Warehouse&)>& work) {
+void read(const ProjectSettings& project, Control& control,
+          const std::function<void(Warehouse&)>& work) {
   constexpr auto access = WarehouseOptions::Access::Query;
   try {
     work(*borrow_warehouse(project, access, control));
@@ -25,11 +26,12 @@ void read(const Project& project, Control& control, const std::function<void(War
 
 }  // namespace
 
-void query(const Project& project, const std::string& sql, TextSink& sink, Control& control) {
+void query(const ProjectSettings& project, const std::string& sql, TextSink& sink,
+           Control& control) {
   read(project, control, [&](Warehouse& warehouse) { warehouse.query(sql, sink); });
 }
 
-void query_to_parquet(const Project& project, const std::string& sql,
+void query_to_parquet(const ProjectSettings& project, const std::string& sql,
                       const std::filesystem::path& file, Control& control) {
   read(project, control,
        [&](Warehouse& warehouse) { warehouse.query_to_parquet(sql, file.string()); });

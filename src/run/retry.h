@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/control.h"
 
 namespace martsync {

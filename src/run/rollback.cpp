@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "data/instant.h"
+#include "data/names.h"
 #include "load/kept.h"
 #include "load/publish.h"
 #include "model/record.h"
@@ -12,7 +14,8 @@
 namespace martsync {
 namespace {
 
-TableRequest find_copy(const Project& project, const States& states, const std::string& name) {
+TableRequest find_copy(const ProjectSettings& project, const States& states,
+                       const std::string& name) {
   std::vector<std::string> known;
   for (const ModelSettings& model : project.models) {
     if (const auto state = states.find(model.target);
@@ -37,7 +40,8 @@ TableRequest find_copy(const Project& project, const States& states, const std::
 
 }  // namespace
 
-Report<TableResult> rollback(const Project& project, const std::string& name, Control& control) {
+Report<TableResult> rollback(const ProjectSettings& project, const std::string& name,
+                             Control& control) {
   const Stopwatch stopwatch;
   const std::shared_ptr<Warehouse> warehouse =
       connect_warehouse(project, WarehouseOptions::Access::Write, control);

@@ -16,7 +16,7 @@ std::size_t Survey::connections() const {
                                : Workers::usual_count();
 }
 
-Run::Run(const Project& project, const std::vector<std::string>& names,
+Run::Run(const ProjectSettings& project, const std::vector<std::string>& names,
          WarehouseOptions::Access access, Control& control)
     : project_(project),
       models_(project, control.cancellation),
@@ -161,7 +161,7 @@ void Run::choose() {
   }
 }
 
-std::shared_ptr<Warehouse> connect_warehouse(const Project& project,
+std::shared_ptr<Warehouse> connect_warehouse(const ProjectSettings& project,
                                              WarehouseOptions::Access access, Control& control) {
   std::shared_ptr<Warehouse> warehouse;
   const RetrySettings retry =

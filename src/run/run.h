@@ -9,7 +9,7 @@
 #include "connectors/registry.h"
 #include "load/request.h"
 #include "model/models.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/choice.h"
 #include "run/control.h"
 
@@ -33,14 +33,14 @@ struct Survey {
 class Run {
  public:
   /// `names` are from the command line; none means every table.
-  Run(const Project& project, const std::vector<std::string>& names,
+  Run(const ProjectSettings& project, const std::vector<std::string>& names,
       WarehouseOptions::Access access, Control& control);
 
   /// Calls `work` for each source in turn, and again, on new connections, after a fault that can
   /// pass; it is told whether this is the last attempt. Returns the sources' failures.
   std::vector<Error> for_each_source(const std::function<void(Survey&, bool)>& work);
 
-  [[nodiscard]] const Project& project() const { return project_; }
+  [[nodiscard]] const ProjectSettings& project() const { return project_; }
   [[nodiscard]] Control& control() const { return control_; }
   [[nodiscard]] const std::vector<Survey>& surveys() const { return surveys_; }
   [[nodiscard]] bool covers_everything() const { return choice_.everything; }
@@ -56,7 +56,7 @@ class Run {
   void select();
   void choose();
 
-  const Project& project_;
+  const ProjectSettings& project_;
   Models models_;
   Choice choice_;
   WarehouseOptions::Access access_;
@@ -66,7 +66,7 @@ class Run {
 };
 
 /// With the retries that a source has by default. The handle may be shared: see SharedWarehouse.
-std::shared_ptr<Warehouse> connect_warehouse(const Project& project,
+std::shared_ptr<Warehouse> connect_warehouse(const ProjectSettings& project,
                                              WarehouseOptions::Access access, Control& control);
 
 }  // namespace martsync

@@ -40,7 +40,8 @@ Error difference(const TableVerdict& table) {
 
 }  // namespace
 
-void add_to_record(RunRecord& run, const Project& project, const Report<TableResult>& report) {
+void add_to_record(RunRecord& run, const ProjectSettings& project,
+                   const Report<TableResult>& report) {
   std::map<std::string, std::size_t> places;
   for (std::size_t place = 0; place < run.tables.size(); ++place) {
     places.emplace(run.tables[place].name, place);
@@ -71,7 +72,8 @@ void add_to_record(RunRecord& run, const Project& project, const Report<TableRes
   }
 }
 
-void add_to_record(RunRecord& run, const Project& project, const Report<TableVerdict>& report) {
+void add_to_record(RunRecord& run, const ProjectSettings& project,
+                   const Report<TableVerdict>& report) {
   for (const TableVerdict& verdict : report.tables) {
     RunRecord::Table& table = run.tables.emplace_back(RunRecord::Table{verdict.name, "", "equal"});
     table.method = "compare";
@@ -93,7 +95,7 @@ void add_to_record(RunRecord& run, const Project& project, const Report<TableVer
   }
 }
 
-void add_to_record(RunRecord& run, const Project& project, const Error& error) {
+void add_to_record(RunRecord& run, const ProjectSettings& project, const Error& error) {
   if (error.cause == Error::Cause::Usage) {
     add_fault(run, Of::Project, "project", error);
     return;

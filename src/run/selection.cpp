@@ -27,8 +27,8 @@ bool covers(const std::string& pattern, const TableRequest& table, bool whole_na
       });
 }
 
-TableRequest make_request(const Project& project, const SourceSettings& source, SourceTable table,
-                          bool in_default_schema) {
+TableRequest make_request(const ProjectSettings& project, const SourceSettings& source,
+                          SourceTable table, bool in_default_schema) {
   const std::vector<std::string> names = spellings(source.name, table.name, in_default_schema);
   TableSettings settings = project.settings_for(names);
   const auto landed = [&](const std::string& name) {
@@ -41,7 +41,7 @@ TableRequest make_request(const Project& project, const SourceSettings& source, 
           std::move(table), in_default_schema, source.snake_case};
 }
 
-TableRequest make_request(const Project& project, const SourceSettings& source,
+TableRequest make_request(const ProjectSettings& project, const SourceSettings& source,
                           const TableState& state) {
   const TableDefinition& definition = state.definition.value();
   SourceTable table{definition.source_table,
@@ -53,7 +53,8 @@ TableRequest make_request(const Project& project, const SourceSettings& source,
   return make_request(project, source, std::move(table), definition.in_default_schema);
 }
 
-bool is_selected(const Project& project, const SourceSettings& source, const TableRequest& table) {
+bool is_selected(const ProjectSettings& project, const SourceSettings& source,
+                 const TableRequest& table) {
   const auto listed = [&](const std::vector<Mention>& patterns) {
     return std::ranges::any_of(
         patterns, [&](const Mention& pattern) { return covers(pattern.text, table, false); });
@@ -84,8 +85,8 @@ std::optional<TableName> named_table(const TableEntry& entry, const SourceSettin
                                   : TableName{local.substr(0, dot), local.substr(dot + 1)};
 }
 
-std::vector<TableRequest> list_requests(const Project& project, const SourceSettings& settings,
-                                        Source& source) {
+std::vector<TableRequest> list_requests(const ProjectSettings& project,
+                                        const SourceSettings& settings, Source& source) {
   const std::string default_schema = source.default_schema();
   std::vector<TableRequest> requests;
   for (SourceTable& table : source.tables()) {

@@ -11,7 +11,7 @@ SharedWarehouse::Keeping::~Keeping() {
   }
 }
 
-std::shared_ptr<Warehouse> SharedWarehouse::borrow(const Project& project, Access access,
+std::shared_ptr<Warehouse> SharedWarehouse::borrow(const ProjectSettings& project, Access access,
                                                    bool waits) {
   const WarehouseOptions options{project.warehouse, access, project.staging, cancellation_, waits};
   const bool embedded = !project.warehouse.is_server();
@@ -31,7 +31,7 @@ std::shared_ptr<Warehouse> SharedWarehouse::borrow(const Project& project, Acces
   return warehouse;
 }
 
-std::shared_ptr<Warehouse> SharedWarehouse::borrow_for_long(const Project& project) {
+std::shared_ptr<Warehouse> SharedWarehouse::borrow_for_long(const ProjectSettings& project) {
   std::shared_ptr<Warehouse> warehouse;
   // A run can join a file that is open for writing, but must wait for one that is read-only.
   if (std::error_code none; std::filesystem::exists(project.warehouse.address, none)) {
@@ -95,8 +95,8 @@ void SharedWarehouse::give_back(bool as_writer) {
   changed_.notify_all();
 }
 
-std::shared_ptr<Warehouse> borrow_warehouse(const Project& project, WarehouseOptions::Access access,
-                                            Control& control) {
+std::shared_ptr<Warehouse> borrow_warehouse(const ProjectSettings& project,
+                                            WarehouseOptions::Access access, Control& control) {
   if (control.shared != nullptr) {
     return control.shared->borrow(project, access);
   }

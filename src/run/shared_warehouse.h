@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "connectors/registry.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/control.h"
 
 namespace martsync {
@@ -35,13 +35,14 @@ class SharedWarehouse {
 
   /// Where `find_holder` gives a way to ask another process, readers go through that process.
   explicit SharedWarehouse(const Cancellation& cancellation,
-                           std::function<Ask(const Project&)> find_holder = {})
+                           std::function<Ask(const ProjectSettings&)> find_holder = {})
       : cancellation_(cancellation), find_holder_(std::move(find_holder)) {}
 
   /// Without `waits`, a file that another program holds is an error at once.
-  std::shared_ptr<Warehouse> borrow(const Project& project, Access access, bool waits = true);
+  std::shared_ptr<Warehouse> borrow(const ProjectSettings& project, Access access,
+                                    bool waits = true);
   /// For a read that may take long, and should not keep a run from starting meanwhile.
-  std::shared_ptr<Warehouse> borrow_for_long(const Project& project);
+  std::shared_ptr<Warehouse> borrow_for_long(const ProjectSettings& project);
 
   /// These are for the thread that writes.
   [[nodiscard]] bool keeps() const { return kept_ != nullptr; }
@@ -57,7 +58,7 @@ class SharedWarehouse {
   void give_back(bool as_writer);
 
   const Cancellation& cancellation_;
-  std::function<Ask(const Project&)> find_holder_;
+  std::function<Ask(const ProjectSettings&)> find_holder_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -73,7 +74,7 @@ class SharedWarehouse {
 };
 
 /// One attempt to get the warehouse: from `control.shared` if there is one, else by opening it.
-std::shared_ptr<Warehouse> borrow_warehouse(const Project& project, WarehouseOptions::Access access,
-                                            Control& control);
+std::shared_ptr<Warehouse> borrow_warehouse(const ProjectSettings& project,
+                                            WarehouseOptions::Access access, Control& control);
 
 }  // namespace martsync

@@ -7,7 +7,7 @@ namespace {
 
 class SourceView final : public ProjectView {
  public:
-  SourceView(const Project& project, const SourceSettings& source,
+  SourceView(const ProjectSettings& project, const SourceSettings& source,
              std::function<States()> read_states)
       : project_(project), source_(source), read_states_(std::move(read_states)) {}
 
@@ -65,7 +65,7 @@ class SourceView final : public ProjectView {
     return make_request(project_, source_, SourceTable{table}, table.schema == default_schema);
   }
 
-  const Project& project_;
+  const ProjectSettings& project_;
   const SourceSettings& source_;
   std::function<States()> read_states_;
   std::optional<std::map<TableName, std::string>> positions_;
@@ -73,7 +73,7 @@ class SourceView final : public ProjectView {
 
 }  // namespace
 
-std::shared_ptr<ProjectView> view_for(const Project& project, const SourceSettings& source,
+std::shared_ptr<ProjectView> view_for(const ProjectSettings& project, const SourceSettings& source,
                                       std::function<States()> read_states) {
   return std::make_shared<SourceView>(project, source, std::move(read_states));
 }

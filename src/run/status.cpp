@@ -4,6 +4,8 @@
 #include <set>
 
 #include "data/figures.h"
+#include "data/instant.h"
+#include "data/names.h"
 #include "run/commands.h"
 #include "run/feeds.h"
 #include "run/model_status.h"
@@ -14,7 +16,7 @@
 namespace martsync {
 namespace {
 
-bool is_still_synced(const Project& project, const TableState& state) {
+bool is_still_synced(const ProjectSettings& project, const TableState& state) {
   if (state.definition && state.definition->gone) {
     return false;
   }
@@ -32,7 +34,7 @@ bool is_still_synced(const Project& project, const TableState& state) {
   return request.target == state.target && is_selected(project, *source, request);
 }
 
-TableStatus status_of(const Project& project, const TableState& state) {
+TableStatus status_of(const ProjectSettings& project, const TableState& state) {
   TableStatus status{{state.name, state.target.text()}, state.error ? "failed" : "ok"};
   status.source = state.source;
   status.synced_at = state.synced_at;
@@ -53,7 +55,7 @@ TableStatus status_of(const Project& project, const TableState& state) {
 
 }  // namespace
 
-TableSettings settings_of(const Project& project, const TableState& state) {
+TableSettings settings_of(const ProjectSettings& project, const TableState& state) {
   if (is_model(state)) {
     const auto model = std::ranges::find(project.models, state.target, &ModelSettings::target);
     return model == project.models.end() ? TableSettings{} : model->table;
@@ -77,7 +79,8 @@ void age(std::vector<TableStatus>& tables, Instant at) {
   }
 }
 
-std::vector<TableStatus> table_statuses(const Project& project, const States& states, Instant at) {
+std::vector<TableStatus> table_statuses(const ProjectSettings& project, const States& states,
+                                        Instant at) {
   std::vector<TableStatus> tables;
   std::set<std::string> known;
   for (const auto& [target, state] : states) {
@@ -100,7 +103,7 @@ std::vector<TableStatus> table_statuses(const Project& project, const States& st
   return tables;
 }
 
-Report<TableStatus> status(const Project& project, Control& control) {
+Report<TableStatus> status(const ProjectSettings& project, Control& control) {
   const Stopwatch stopwatch;
   Report<TableStatus> report;
   const States states =

@@ -2,6 +2,7 @@
 #include <set>
 #include "run/push_run.h"
 
+#include "data/instant.h"
 #include "run/commands.h"
 #include "run/model_run.h"
 #include "run/retry.h"
@@ -118,7 +119,8 @@ Report<TableResult> sync_sources(Run& run, const SourceSync::Options& options) {
   return report;
 }
 
-Report<TableResult> sync(const Project& project, const SyncOptions& options, Control& control) {
+Report<TableResult> sync(const ProjectSettings& project, const SyncOptions& options,
+                         Control& control) {
   const Stopwatch stopwatch;
   Report<TableResult> report;
   {

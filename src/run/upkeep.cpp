@@ -146,7 +146,7 @@ std::map<TableName, Event> follow_renames(Workbench& bench, const Survey& survey
   return events;
 }
 
-std::vector<TableResult> tend_left_behind(Workbench& bench, const Project& project,
+std::vector<TableResult> tend_left_behind(Workbench& bench, const ProjectSettings& project,
                                           const Survey& survey, bool pretend) {
   std::vector<TableResult> results;
   for (const TableState& state : left_behind(survey, bench.states)) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "run/results.h"
+#include "martsync/results.h"
 #include "run/run.h"
 #include "run/workbench.h"
 
@@ -18,7 +18,7 @@ std::map<TableName, Event> follow_renames(Workbench& bench, const Survey& survey
 
 /// Reports the tables that the source has dropped, whose copies stay, and applies new masks to
 /// every copy that is left behind. With `pretend`, nothing is changed.
-std::vector<TableResult> tend_left_behind(Workbench& bench, const Project& project,
+std::vector<TableResult> tend_left_behind(Workbench& bench, const ProjectSettings& project,
                                           const Survey& survey, bool pretend);
 
 }  // namespace martsync

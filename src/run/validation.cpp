@@ -13,7 +13,7 @@ namespace {
 
 class Validator {
  public:
-  Validator(const Project& project, const Catalog& catalog,
+  Validator(const ProjectSettings& project, const Catalog& catalog,
             const std::function<const States&()>& states)
       : project_(project), catalog_(catalog), states_(states) {}
 
@@ -175,14 +175,14 @@ class Validator {
     return found;
   }
 
-  const Project& project_;
+  const ProjectSettings& project_;
   const Catalog& catalog_;
   const std::function<const States&()>& states_;
 };
 
 }  // namespace
 
-void validate(const Project& project, const Catalog& catalog,
+void validate(const ProjectSettings& project, const Catalog& catalog,
               const std::function<const States&()>& states) {
   const Validator validator(project, catalog, states);
   validator.check_table_names();
@@ -190,7 +190,7 @@ void validate(const Project& project, const Catalog& catalog,
   validator.check_columns();
 }
 
-void check_model_names(const Dialect& dialect, const Project& project,
+void check_model_names(const Dialect& dialect, const ProjectSettings& project,
                        const std::vector<TableRequest*>& selected) {
   std::map<TableName, std::string> owners;
   const auto claim = [&](const TableName& name, const std::string& owner) {

@@ -6,7 +6,7 @@
 
 #include "connectors/dialect.h"
 #include "load/request.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 
 /// The checks of a project that need its sources' catalogs. They come before anything is written.
 namespace martsync {
@@ -21,11 +21,11 @@ struct Catalog {
 
 /// Throws a usage Error, with the file and line, for a table or column that is not there and never
 /// was, and for settings that do not go together. `states` is called only when a name is missing.
-void validate(const Project& project, const Catalog& catalog,
+void validate(const ProjectSettings& project, const Catalog& catalog,
               const std::function<const States&()>& states);
 
 /// Throws a usage Error for a model whose name is a copy's, or another model's.
-void check_model_names(const Dialect& dialect, const Project& project,
+void check_model_names(const Dialect& dialect, const ProjectSettings& project,
                        const std::vector<TableRequest*>& selected);
 
 /// Gives a fault to each table whose target is also another's.

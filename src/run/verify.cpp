@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "data/instant.h"
 #include "run/commands.h"
 #include "run/model_run.h"
 #include "run/source_sync.h"
@@ -143,7 +144,7 @@ Report<TableVerdict> repair(Run& run, const VerifyOptions& options) {
 
 }  // namespace
 
-Report<TableVerdict> verify(const Project& project, const VerifyOptions& options,
+Report<TableVerdict> verify(const ProjectSettings& project, const VerifyOptions& options,
                             Control& control) {
   const Stopwatch stopwatch;
   if (options.counts && options.repair) {

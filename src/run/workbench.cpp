@@ -19,7 +19,7 @@ Instant next_instant(const States& states) {
 
 }  // namespace
 
-Workbench::Workbench(const Project& project, Warehouse& warehouse,
+Workbench::Workbench(const ProjectSettings& project, Warehouse& warehouse,
                      const std::optional<std::vector<TableName>>& locked, std::size_t threads,
                      Control& control)
     : owner(locked ? warehouse.lock(*locked) : nullptr),
@@ -49,7 +49,7 @@ Workbench::Workbench(const Project& project, Warehouse& warehouse,
   }
 }
 
-void Workbench::grant(const Project& project) {
+void Workbench::grant(const ProjectSettings& project) {
   for (const auto& [schema, readers] : project.grants) {
     try {
       context.warehouse.grant(schema, readers);

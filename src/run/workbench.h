@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "load/context.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/control.h"
 
 namespace martsync {
@@ -12,7 +12,7 @@ namespace martsync {
 /// The warehouse, made ready for work on some of its tables: locked, its state and catalog read.
 struct Workbench {
   /// With no `locked` tables given, nothing is locked, created or to be written.
-  Workbench(const Project& project, Warehouse& warehouse,
+  Workbench(const ProjectSettings& project, Warehouse& warehouse,
             const std::optional<std::vector<TableName>>& locked, std::size_t threads,
             Control& control);
 
@@ -20,7 +20,7 @@ struct Workbench {
   void erase_old_values(const std::vector<TableName>& targets);
 
   /// Lets the project's readers read every table that their schemas have now.
-  void grant(const Project& project);
+  void grant(const ProjectSettings& project);
 
   /// Holds the locks, and publishes: so a run that has lost its locks cannot.
   std::unique_ptr<Session> owner;

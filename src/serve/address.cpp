@@ -10,7 +10,7 @@
 namespace martsync {
 namespace {
 
-std::filesystem::path address_path(const Project& project) {
+std::filesystem::path address_path(const ProjectSettings& project) {
   const Url& warehouse = project.warehouse;
   if (warehouse.is_server() || warehouse.is_in_memory()) {
     return local_path(project.file, "serve");
@@ -20,7 +20,7 @@ std::filesystem::path address_path(const Project& project) {
 
 }  // namespace
 
-std::optional<ServeAddress> ServeAddress::find(const Project& project) {
+std::optional<ServeAddress> ServeAddress::find(const ProjectSettings& project) {
   const std::filesystem::path path = address_path(project);
   // One that was killed leaves its file, and its port to whoever comes next.
   struct stat facts {};
@@ -35,7 +35,8 @@ std::optional<ServeAddress> ServeAddress::find(const Project& project) {
                       json.at("holds_warehouse")};
 }
 
-ServeClaim::ServeClaim(const Project& project) : path_(address_path(project)), file_(path_, false) {
+ServeClaim::ServeClaim(const ProjectSettings& project)
+    : path_(address_path(project)), file_(path_, false) {
   if (!file_.held()) {
     throw Error("another martsync serve runs this project or warehouse, as the process " +
                     read_local(path_).value("pid", nlohmann::json("that is starting")).dump(),
@@ -57,7 +58,7 @@ void ServeClaim::publish(const ServeAddress& address) {
                          {"holds_warehouse", address.holds_warehouse}}));
 }
 
-std::string serve_token(const Project& project) {
+std::string serve_token(const ProjectSettings& project) {
   std::string token = project.serve.token;
   if (token.empty() && !(std::ifstream(token_path(project)) >> token)) {
     token = random_hex(24);
@@ -66,7 +67,7 @@ std::string serve_token(const Project& project) {
   return token;
 }
 
-std::filesystem::path token_path(const Project& project) {
+std::filesystem::path token_path(const ProjectSettings& project) {
   return local_path(project.file, "token");
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "state/local_file.h"
 
 namespace martsync {
@@ -17,7 +17,7 @@ struct ServeAddress {
   bool holds_warehouse = false;  ///< The warehouse is embedded in it.
 
   /// Nothing if no serve runs, or if it is another user's.
-  static std::optional<ServeAddress> find(const Project& project);
+  static std::optional<ServeAddress> find(const ProjectSettings& project);
 };
 
 /// While it lives, this process is the project's only `serve`. The address stands in a file for the
@@ -25,7 +25,7 @@ struct ServeAddress {
 class ServeClaim {
  public:
   /// Throws, naming the other, if there is one.
-  explicit ServeClaim(const Project& project);
+  explicit ServeClaim(const ProjectSettings& project);
   ServeClaim(const ServeClaim&) = delete;
   ServeClaim& operator=(const ServeClaim&) = delete;
   ~ServeClaim();
@@ -38,7 +38,7 @@ class ServeClaim {
 };
 
 /// The project's token, or else one that is made once and kept in `token_path`.
-std::string serve_token(const Project& project);
-std::filesystem::path token_path(const Project& project);
+std::string serve_token(const ProjectSettings& project);
+std::filesystem::path token_path(const ProjectSettings& project);
 
 }  // namespace martsync

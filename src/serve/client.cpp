@@ -146,7 +146,7 @@ Report<TableResult> push_to_serve(const ServeAddress& address, const std::string
   return report;
 }
 
-SharedWarehouse::Ask find_holder(const Project& project, const Cancellation& cancellation) {
+SharedWarehouse::Ask find_holder(const ProjectSettings& project, const Cancellation& cancellation) {
   const std::optional<ServeAddress> address = ServeAddress::find(project);
   if (!address || !address->holds_warehouse) {
     return {};

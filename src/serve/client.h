@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include "run/results.h"
+#include "martsync/results.h"
 
 #include "run/shared_warehouse.h"
 #include "serve/address.h"
@@ -22,6 +22,6 @@ Report<TableResult> push_to_serve(const ServeAddress& address, const std::string
                                   const Cancellation& cancellation);
 
 /// How to read the project's warehouse through the `serve` that holds it; empty if none does.
-SharedWarehouse::Ask find_holder(const Project& project, const Cancellation& cancellation);
+SharedWarehouse::Ask find_holder(const ProjectSettings& project, const Cancellation& cancellation);
 
 }  // namespace martsync

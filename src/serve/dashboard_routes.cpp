@@ -69,7 +69,7 @@ class Dashboard {
   /// The warehouse is read at most once a second, unless a run has ended.
   Health health() {
     const std::scoped_lock lock(mutex_);
-    const std::shared_ptr<const Project> project = service_.project.get();
+    const std::shared_ptr<const ProjectSettings> project = service_.project.get();
     const std::int64_t changes = service_.changes;
     if (changes != changes_seen_ || since_read_.seconds() > 1) {
       unread_ = failure_of([&] {
@@ -83,7 +83,7 @@ class Dashboard {
 
   /// What every page shows, and the states of all tables.
   Json standing() {
-    const std::shared_ptr<const Project> project = service_.project.get();
+    const std::shared_ptr<const ProjectSettings> project = service_.project.get();
     const Health now = health();
     const Activity activity = service_.activity.get();
     const Progress& progress = service_.control.progress;
@@ -113,7 +113,7 @@ class Dashboard {
 
   /// Each model's kind and inputs.
   Json models() {
-    const std::shared_ptr<const Project> project = service_.project.get();
+    const std::shared_ptr<const ProjectSettings> project = service_.project.get();
     const States states = project->models.empty() ? States() : StateStore(*borrow()).read();
     const std::scoped_lock lock(mutex_);
     if (graphed_ != project) {
@@ -149,7 +149,7 @@ class Dashboard {
   std::optional<Error> unread_;
   std::int64_t changes_seen_ = -1;
   Stopwatch since_read_;
-  std::shared_ptr<const Project> graphed_;
+  std::shared_ptr<const ProjectSettings> graphed_;
   std::unique_ptr<Graph> graph_;
 };
 

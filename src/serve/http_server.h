@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "data/error.h"
+#include "martsync/error.h"
 #include "project/service_settings.h"
 
 namespace martsync {

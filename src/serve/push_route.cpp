@@ -25,7 +25,7 @@ void add_push_route(HttpServer& server, Writer& writer) {
           throw refusal.value_or(Error::usage("the request was cut short"));
         }
         Report<TableResult> report;
-        writer.in_turn([&](const Project& project, Journal& journal, Control& control) {
+        writer.in_turn([&](const ProjectSettings& project, Journal& journal, Control& control) {
           check_push_table(project, table);
           report = journal.batch(project, "push", [&] {
             return push(project, table, rows.path(), parameter("file", "the request"), control);

@@ -7,7 +7,7 @@ namespace martsync {
 namespace {
 
 /// Only a mistake counts. A source that is down says nothing about the file.
-std::optional<Error> mistake_in(Project project, const std::vector<std::string>& names,
+std::optional<Error> mistake_in(ProjectSettings project, const std::vector<std::string>& names,
                                 Control& control) {
   for (SourceSettings& source : project.sources) {
     source.retry.attempts = 1;
@@ -28,7 +28,7 @@ std::vector<std::string> selected_names(const Schedule& schedule) {
   return names;
 }
 
-void check_schedules(const Project& project, Control& control) {
+void check_schedules(const ProjectSettings& project, Control& control) {
   for (const Schedule& schedule : project.schedules) {
     if (schedule.select.empty()) {
       continue;
@@ -40,8 +40,8 @@ void check_schedules(const Project& project, Control& control) {
   }
 }
 
-Project reread(const Project& running, Control& control) {
-  Project project = Project::load(running.file);
+ProjectSettings reread(const ProjectSettings& running, Control& control) {
+  ProjectSettings project = ProjectSettings::load(running.file);
   if (project.warehouse.address != running.warehouse.address ||
       project.staging != running.staging || project.serve != running.serve) {
     throw Error::usage("warehouse, staging and serve cannot change while serve runs",

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "run/control.h"
 
 namespace martsync {
@@ -12,10 +12,10 @@ namespace martsync {
 std::vector<std::string> selected_names(const Schedule& schedule);
 
 /// Throws a usage Error if a schedule selects what the project does not have.
-void check_schedules(const Project& project, Control& control);
+void check_schedules(const ProjectSettings& project, Control& control);
 
 /// The project file as it is now. Throws if it is wrong, if it names what the sources that answer
 /// do not have, or if it changes what only a restart can.
-Project reread(const Project& running, Control& control);
+ProjectSettings reread(const ProjectSettings& running, Control& control);
 
 }  // namespace martsync

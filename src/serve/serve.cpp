@@ -36,7 +36,7 @@ std::string reachable(const std::string& host) {
   return host == "0.0.0.0" ? "127.0.0.1" : host == "::" ? "::1" : host;
 }
 
-void announce(const Service& service, const Project& project) {
+void announce(const Service& service, const ProjectSettings& project) {
   const auto& log = service.control.log;
   log("The dashboard is at " + service.dashboard + "/");
   if (project.serve.token.empty()) {
@@ -48,7 +48,8 @@ void announce(const Service& service, const Project& project) {
 
 }  // namespace
 
-void serve(Project project, Control& control, const std::function<void(const RunRecord&)>& ended) {
+void serve(ProjectSettings project, Control& control,
+           const std::function<void(const RunRecord&)>& ended) {
   const Hangups hangups;
   ServeClaim claim(project);
   SharedWarehouse warehouse(control.cancellation);
@@ -56,7 +57,7 @@ void serve(Project project, Control& control, const std::function<void(const Run
       &control, [before = std::exchange(control.shared, &warehouse)](Control* lent) {
         lent->shared = before;
       });
-  const auto first = std::make_shared<const Project>(std::move(project));
+  const auto first = std::make_shared<const ProjectSettings>(std::move(project));
   Service service{control, warehouse};
   service.project.set(first);
 

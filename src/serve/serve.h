@@ -2,15 +2,16 @@
 
 #include <functional>
 
-#include "project/project.h"
+#include "martsync/run_record.h"
+#include "project/project_settings.h"
 #include "run/control.h"
-#include "state/run_record.h"
 
 namespace martsync {
 
 /// Runs the project's schedules and answers HTTP, until cancellation. SIGHUP has it read the
 /// project file again. `ended` is told of each run. Throws only if it cannot start. Call it before
 /// any other thread exists.
-void serve(Project project, Control& control, const std::function<void(const RunRecord&)>& ended);
+void serve(ProjectSettings project, Control& control,
+           const std::function<void(const RunRecord&)>& ended);
 
 }  // namespace martsync

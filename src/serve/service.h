@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "project/project.h"
+#include "project/project_settings.h"
 #include "report/activity.h"
 #include "report/metrics.h"
 #include "run/control.h"
@@ -35,7 +35,7 @@ class Guarded {
 struct Service {
   Control& control;
   SharedWarehouse& warehouse;
-  Guarded<std::shared_ptr<const Project>> project{};  ///< A reload replaces it.
+  Guarded<std::shared_ptr<const ProjectSettings>> project{};  ///< A reload replaces it.
   Guarded<Activity> activity{};
   Guarded<Tally> tally{};
   std::atomic<std::int64_t> changes{0};  ///< Grows with each run and reload.

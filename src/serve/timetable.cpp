@@ -15,7 +15,7 @@ Instant service_time() {
   return !file.empty() && std::getline(std::ifstream(file), line) ? parse_instant(line) : now();
 }
 
-Timetable::Timetable(const Project& project, Instant at) : project_(&project) {
+Timetable::Timetable(const ProjectSettings& project, Instant at) : project_(&project) {
   // A clock that is put back a little repeats no run. One that was far ahead holds none up.
   constexpr std::chrono::hours longest_step{3};
   const nlohmann::json kept = read_local(local_path(project.file, "schedules"));

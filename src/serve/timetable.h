@@ -5,7 +5,7 @@
 #include <string>
 
 #include "data/instant.h"
-#include "project/project.h"
+#include "project/project_settings.h"
 
 namespace martsync {
 
@@ -18,7 +18,7 @@ Instant service_time();
 class Timetable {
  public:
   /// A new `every` is due at once, and a new `cron` at its next time.
-  Timetable(const Project& project, Instant at);
+  Timetable(const ProjectSettings& project, Instant at);
 
   /// The one that has waited longest; null if none is due.
   [[nodiscard]] const Schedule* due(Instant at) const;
@@ -32,7 +32,7 @@ class Timetable {
  private:
   void set_last(const Schedule& schedule, Instant last);
 
-  const Project* project_;
+  const ProjectSettings* project_;
   std::map<std::string, std::int64_t> last_;  ///< No time up to this one is owed a run.
   std::map<std::string, Instant> next_;
 };

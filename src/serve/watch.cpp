@@ -31,7 +31,7 @@ void Watch::send_alerts(const std::stop_token& stop) {
   for (bool last = false; !last;) {
     last = stop.stop_requested();
     const std::deque<News> news = news_.take(stop, std::chrono::milliseconds(250));
-    const std::shared_ptr<const Project> project = service_.project.get();
+    const std::shared_ptr<const ProjectSettings> project = service_.project.get();
     if (const std::optional<Error> failure = failure_of([&] {
           const Instant at = service_time();
           if (!news.empty() || (!last && at >= next_try_)) {
@@ -55,7 +55,7 @@ void Watch::send_lineage_events(const std::stop_token& stop) {
 }
 
 /// All that has piled up is one attempt to send, however long each attempt takes.
-void Watch::take_in(const Project& project, const std::deque<News>& all) {
+void Watch::take_in(const ProjectSettings& project, const std::deque<News>& all) {
   const Instant at = service_time();
   alert(project, [&](Faults& faults) {
     std::vector<Alert> alerts;
@@ -81,7 +81,7 @@ void Watch::take_in(const Project& project, const std::deque<News>& all) {
 
 /// The warehouse is read only when a table is about to turn stale, as another run may have
 /// refreshed it. So an idle serve leaves the file alone.
-void Watch::look_at_ages(const Project& project, Instant at) {
+void Watch::look_at_ages(const ProjectSettings& project, Instant at) {
   const std::optional<Error> unread = failure_of([&] {
     const auto warehouse =
         service_.warehouse.borrow(project, WarehouseOptions::Access::Inspect, false);
@@ -96,7 +96,8 @@ void Watch::look_at_ages(const Project& project, Instant at) {
   }
 }
 
-void Watch::alert(const Project& project, const std::function<std::vector<Alert>(Faults&)>& judge) {
+void Watch::alert(const ProjectSettings& project,
+                  const std::function<std::vector<Alert>(Faults&)>& judge) {
   const Instant at = service_time();
   next_try_ =
       alerter_.update(project, service_.dashboard, judge) ? Instant::max() : at + retry_after;

@@ -25,9 +25,10 @@ class Watch {
 
   void send_alerts(const std::stop_token& stop);
   void send_lineage_events(const std::stop_token& stop);
-  void take_in(const Project& project, const std::deque<News>& all);
-  void look_at_ages(const Project& project, Instant at);
-  void alert(const Project& project, const std::function<std::vector<Alert>(Faults&)>& judge);
+  void take_in(const ProjectSettings& project, const std::deque<News>& all);
+  void look_at_ages(const ProjectSettings& project, Instant at);
+  void alert(const ProjectSettings& project,
+             const std::function<std::vector<Alert>(Faults&)>& judge);
   void plan_next_look(Instant at);
 
   Service& service_;

@@ -164,7 +164,7 @@ void Writer::run_schedule(const Schedule& schedule) {
 
 void Writer::reload() {
   const std::optional<Error> refusal = failure_of([&] {
-    auto project = std::make_shared<const Project>(reread(*project_, control_));
+    auto project = std::make_shared<const ProjectSettings>(reread(*project_, control_));
     journal_.flush(*project_, true);
     follower_.reset();
     timetable_ = Timetable(*project, service_time());

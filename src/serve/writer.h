@@ -18,7 +18,7 @@ namespace martsync {
 /// the work that other threads hand it, so no two runs overlap.
 class Writer {
  public:
-  using Work = std::function<void(const Project&, Journal&, Control&)>;
+  using Work = std::function<void(const ProjectSettings&, Journal&, Control&)>;
 
   /// `ended` is told of each run, on this thread.
   Writer(Service& service, Watch& watch, std::function<void(const RunRecord&)> ended);
@@ -49,7 +49,7 @@ class Writer {
   Service& service_;
   Control& control_;
   Watch& watch_;
-  std::shared_ptr<const Project> project_;
+  std::shared_ptr<const ProjectSettings> project_;
   Timetable timetable_;
   Journal journal_;
   std::optional<Follower> follower_;

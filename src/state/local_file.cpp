@@ -7,8 +7,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "data/error.h"
 #include "data/tuning.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

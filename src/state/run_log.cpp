@@ -5,6 +5,7 @@
 #include <map>
 
 #include "data/json.h"
+#include "state/run_record_json.h"
 #include "state/store.h"
 
 namespace martsync {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "connectors/warehouse.h"
-#include "state/run_record.h"
+#include "martsync/run_record.h"
 
 namespace martsync {
 

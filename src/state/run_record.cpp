@@ -1,9 +1,10 @@
-#include "state/run_record.h"
+#include "martsync/run_record.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "data/json.h"
+#include "state/run_record_json.h"
 
 namespace martsync {
 

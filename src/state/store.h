@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "connectors/warehouse.h"
-#include "data/event.h"
+#include "martsync/event.h"
 #include "state/table_state.h"
 
 namespace martsync {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 // These names are the stored format: see docs/state.md before changing one.
 namespace martsync {

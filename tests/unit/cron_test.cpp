@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "data/error.h"
 #include "data/sql_text.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -1,4 +1,4 @@
-#include "project/project.h"
+#include "project/project_settings.h"
 
 #include <gtest/gtest.h>
 
@@ -27,9 +27,9 @@ class ProjectFile : public testing::Test {
     std::ofstream(folder / name, std::ios::binary) << text;
   }
 
-  Project load(const std::string& text) const {
+  ProjectSettings load(const std::string& text) const {
     write("martsync.yaml", text);
-    return Project::load(folder / "martsync.yaml");
+    return ProjectSettings::load(folder / "martsync.yaml");
   }
 
   TableSettings orders(const std::string& settings) const {
@@ -58,7 +58,7 @@ class ProjectFile : public testing::Test {
 };
 
 TEST_F(ProjectFile, PathsAndTheDefaultWarehouseAreBesideTheFile) {
-  const Project project = load(shop);
+  const ProjectSettings project = load(shop);
   ASSERT_EQ(project.sources.size(), 1);
   EXPECT_EQ(project.sources[0].name, "shop");
   EXPECT_EQ(project.sources[0].url.address, folder / "shop.db");
@@ -66,7 +66,7 @@ TEST_F(ProjectFile, PathsAndTheDefaultWarehouseAreBesideTheFile) {
 }
 
 TEST_F(ProjectFile, EverySourceAndProjectOptionIsRead) {
-  const Project project = load(R"(
+  const ProjectSettings project = load(R"(
 sources:
   crm:
     url: postgres://etl@db/crm
@@ -148,7 +148,7 @@ TEST_F(ProjectFile, EveryTableOptionIsRead) {
 }
 
 TEST_F(ProjectFile, GlobsApplyBeforeTheExactNameAndProtectionAddsUp) {
-  const Project project = load(shop + std::string(R"(tables:
+  const ProjectSettings project = load(shop + std::string(R"(tables:
   shop.main.orders: {keep: 3, mask: {a: partial}, exclude_columns: []}
   shop.*: {keep: 5, history: true, mask: {b: redact}, exclude_columns: c}
   "*.orders": {history: false}
@@ -165,7 +165,7 @@ TEST_F(ProjectFile, GlobsApplyBeforeTheExactNameAndProtectionAddsUp) {
 }
 
 TEST_F(ProjectFile, AnchorsAndMergesShareSettings) {
-  const Project project = load(shop + std::string(R"(tables:
+  const ProjectSettings project = load(shop + std::string(R"(tables:
   shop.a: &kept {keep: 3, history: true}
   shop.b: {<<: *kept, keep: 4}
 )"));
@@ -185,7 +185,7 @@ TEST_F(ProjectFile, VariablesComeFromTheEnvironmentThenTheDotEnvThenTheDefault) 
 
 TEST_F(ProjectFile, APasswordFromAVariableMayHoldAnything) {
   write(".env", Variables::definition("MS_PW", "@/#?%41&'\"\\$\n"));
-  const Project project = load(
+  const ProjectSettings project = load(
       "sources:\n  shop: postgres://etl:${MS_PW}@db/shop\n"
       "warehouse: postgres://db/dw?password=${MS_PW}&sslmode=allow\n");
   EXPECT_EQ(project.sources[0].url.address,
@@ -296,11 +296,11 @@ TEST_F(ProjectFile, ErrorsQuoteNoSecret) {
 }
 
 TEST(ProjectFromUrls, TheSourceIsNamedAfterItsDatabase) {
-  const Project project = Project::from_urls("data/shop.2024.db", "");
+  const ProjectSettings project = ProjectSettings::from_urls("data/shop.2024.db", "");
   EXPECT_EQ(project.sources.at(0).name, "shop_2024");
   EXPECT_EQ(project.warehouse.address, std::filesystem::current_path() / "warehouse.duckdb");
-  EXPECT_TRUE(Project::from_urls("", "dw.duckdb").sources.empty());
-  EXPECT_THROW(Project::from_urls("martsync.db", ""), Error);
+  EXPECT_TRUE(ProjectSettings::from_urls("", "dw.duckdb").sources.empty());
+  EXPECT_THROW(ProjectSettings::from_urls("martsync.db", ""), Error);
 }
 
 }  // namespace

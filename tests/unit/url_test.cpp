@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <latch>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "connectors/files/cells.h"
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync::files {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "data/error.h"
 #include "data/file_name.h"
 #include "data/server_url.h"
+#include "martsync/error.h"
 
 namespace martsync::files {
 namespace {

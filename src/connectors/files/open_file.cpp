@@ -15,8 +15,8 @@
 #include <chrono>
 #include <cstring>
 
-#include "data/error.h"
 #include "data/names.h"
+#include "martsync/error.h"
 
 namespace martsync::files {
 namespace {

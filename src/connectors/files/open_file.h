@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "data/cancellation.h"
+#include "martsync/cancellation.h"
 
 namespace martsync::files {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync::mysql {
 

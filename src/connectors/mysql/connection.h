@@ -5,8 +5,8 @@
 #include <string>
 
 #include "connectors/mysql/settings.h"
-#include "data/cancellation.h"
-#include "data/text_table.h"
+#include "martsync/cancellation.h"
+#include "martsync/text_table.h"
 
 struct st_mysql;
 

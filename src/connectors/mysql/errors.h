@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync::mysql {
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <vector>
 
-#include "data/error.h"
 #include "data/server_url.h"
 #include "data/sql_text.h"
+#include "martsync/error.h"
 
 namespace martsync::mysql {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <span>
 
-#include "data/error.h"
+#include "martsync/error.h"
 
 namespace martsync::mysql {
 namespace {

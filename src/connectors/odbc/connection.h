@@ -12,9 +12,9 @@
 #include <thread>
 #include <vector>
 
-#include "data/cancellation.h"
-#include "data/error.h"
-#include "data/text_table.h"
+#include "martsync/cancellation.h"
+#include "martsync/error.h"
+#include "martsync/text_table.h"
 
 namespace martsync::odbc {
 

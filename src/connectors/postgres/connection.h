@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
-#include "data/cancellation.h"
-#include "data/error.h"
-#include "data/text_table.h"
 #include "data/url.h"
+#include "martsync/cancellation.h"
+#include "martsync/error.h"
+#include "martsync/text_table.h"
 
 namespace martsync::postgres {
 

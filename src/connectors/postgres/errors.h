@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "data/error.h"
 #include "data/url.h"
+#include "martsync/error.h"
 
 /// The one place that decides what a PostgreSQL error means, and whether a retry can help.
 namespace martsync::postgres {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "data/batch.h"
-#include "data/error.h"
+#include "martsync/error.h"
 
 /// The facts of PostgreSQL's binary COPY format that reading and writing share.
 namespace martsync::postgres::wire {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "data/error.h"
-#include "data/text_table.h"
+#include "martsync/error.h"
+#include "martsync/text_table.h"
 
 struct sqlite3;
 struct sqlite3_stmt;

@@ -6,9 +6,9 @@
 #include <map>
 
 #include "data/connection_string.h"
-#include "data/error.h"
 #include "data/names.h"
 #include "data/server_url.h"
+#include "martsync/error.h"
 
 namespace martsync::sqlserver {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "connectors/sqlserver/server.h"
-#include "data/text_table.h"
+#include "martsync/text_table.h"
 
 namespace martsync::sqlserver {
 

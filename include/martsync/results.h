@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "data/error.h"
-#include "data/event.h"
-#include "data/instant.h"
-#include "data/names.h"
-#include "data/text_table.h"
+#include "martsync/error.h"
+#include "martsync/event.h"
+#include "martsync/instant.h"
+#include "martsync/table_name.h"
+#include "martsync/text_table.h"
 
 namespace martsync {
 

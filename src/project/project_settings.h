@@ -46,7 +46,7 @@ struct TableEntry {
 };
 
 /// A project file, checked as far as that is possible with no database at hand.
-struct Project {
+struct ProjectSettings {
   std::vector<SourceSettings> sources;  ///< In file order.
   Url warehouse;
   std::string staging = "martsync_staging";
@@ -64,11 +64,11 @@ struct Project {
   std::optional<LineageSettings> openlineage;
 
   /// Throws a usage Error with the file, the line and the nearest known name.
-  static Project load(const std::filesystem::path& file);
+  static ProjectSettings load(const std::filesystem::path& file);
 
   /// The project that `--from` and `--to` stand for. An empty `to` means the default warehouse,
   /// and an empty `from` gives a project with no sources.
-  static Project from_urls(const std::string& from, const std::string& to);
+  static ProjectSettings from_urls(const std::string& from, const std::string& to);
 
   /// Matching globs in file order, then the exact name. A table in its source's default schema has
   /// two `spellings`: with that schema and without.

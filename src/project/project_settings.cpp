@@ -1,4 +1,4 @@
-#include "project/project.h"
+#include "project/project_settings.h"
 
 #include <algorithm>
 
@@ -35,7 +35,7 @@ std::string read_staging(const Value& value) {
 }
 
 auto read_grants(const Value& value) {
-  decltype(Project::grants) grants;
+  decltype(ProjectSettings::grants) grants;
   for (const Value& entry : value.entries()) {
     std::vector<std::string>& readers = grants[entry.key().text];
     for (const Value& reader : entry.items()) {
@@ -45,39 +45,41 @@ auto read_grants(const Value& value) {
   return grants;
 }
 
-const Options<Project>& project_options() {
-  static const Options<Project> options{
+const Options<ProjectSettings>& project_options() {
+  static const Options<ProjectSettings> options{
       {"sources", Shape::Mapping, "Write each source as NAME: URL, or as NAME: with url: under it.",
-       [](const Value& v) { return set(&Project::sources, read_each(v, read_source)); }},
+       [](const Value& v) { return set(&ProjectSettings::sources, read_each(v, read_source)); }},
       {"warehouse", Shape::Text, "It is the URL of the warehouse, such as warehouse.duckdb.",
-       [](const Value& v) { return set(&Project::warehouse, read_warehouse(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::warehouse, read_warehouse(v)); }},
       {"staging", Shape::Text, "It names the schema where rows wait before they are published.",
-       [](const Value& v) { return set(&Project::staging, read_staging(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::staging, read_staging(v)); }},
       {"grants", Shape::Mapping, "It says who may read each schema, such as {mart: [analysts]}.",
-       [](const Value& v) { return set(&Project::grants, read_grants(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::grants, read_grants(v)); }},
       {"mask_key", Shape::Text, "It is the secret for hash masks, best given as ${MASK_KEY}.",
-       [](const Value& v) { return set(&Project::mask_key, v.text()); }},
+       [](const Value& v) { return set(&ProjectSettings::mask_key, v.text()); }},
       {"tables", Shape::Mapping, "Write each entry as SOURCE.TABLE: with its settings under it.",
-       [](const Value& v) { return set(&Project::tables, read_each(v, read_table_entry)); }},
+       [](const Value& v) {
+         return set(&ProjectSettings::tables, read_each(v, read_table_entry));
+       }},
       {"schedules", Shape::List, "It lists when serve runs, such as [{every: 15m}].",
-       [](const Value& v) { return set(&Project::schedules, read_schedules(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::schedules, read_schedules(v)); }},
       {"alerts", Shape::Mapping, "It says who is told of faults, by email or webhook.",
-       [](const Value& v) { return set(&Project::alerts, read_alerts(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::alerts, read_alerts(v)); }},
       {"serve", Shape::Mapping, "It has the listen, token and url of martsync serve.",
-       [](const Value& v) { return set(&Project::serve, read_serve(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::serve, read_serve(v)); }},
       {"retention", Shape::Text, "It is how long the run log keeps a run, such as 90d.",
-       [](const Value& v) { return set(&Project::retention, read_period(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::retention, read_period(v)); }},
       {"openlineage", Shape::TextOrMapping, "It is the URL that OpenLineage events are posted to.",
-       [](const Value& v) { return set(&Project::openlineage, read_openlineage(v)); }},
+       [](const Value& v) { return set(&ProjectSettings::openlineage, read_openlineage(v)); }},
       {"timezone", Shape::Text, "It names a time zone, such as Europe/Berlin.",
-       [](const Value& v) { return set(&Project::timezone, v.timezone()); }},
+       [](const Value& v) { return set(&ProjectSettings::timezone, v.timezone()); }},
       {"models", Shape::Mapping, "Write each model as SCHEMA.NAME: with its settings under it.",
-       [](const Value& v) { return set(&Project::models, read_each(v, read_model)); }},
+       [](const Value& v) { return set(&ProjectSettings::models, read_each(v, read_model)); }},
   };
   return options;
 }
 
-bool is_own_schema(const std::string& schema, const Project& project) {
+bool is_own_schema(const std::string& schema, const ProjectSettings& project) {
   return lower_case(schema) == state_schema || lower_case(schema) == lower_case(project.staging);
 }
 
@@ -101,7 +103,7 @@ bool can_name_table_of(const std::string& pattern, const std::string& source) {
          (is_glob(pattern) && prefix.starts_with(pattern.substr(0, pattern.find('*'))));
 }
 
-void check_table_name(const Mention& pattern, const Project& project) {
+void check_table_name(const Mention& pattern, const ProjectSettings& project) {
   const std::string& text = pattern.text;
   if (std::ranges::any_of(project.sources, [&](const SourceSettings& source) {
         return can_name_table_of(text, source.name);
@@ -122,7 +124,7 @@ void check_table_name(const Mention& pattern, const Project& project) {
                       did_you_mean(text, mended));
 }
 
-void check_table_entry(const TableEntry& entry, const Project& project) {
+void check_table_entry(const TableEntry& entry, const ProjectSettings& project) {
   check_table_name(entry.pattern, project);
   TableSettings settings;
   entry.apply(settings);
@@ -170,12 +172,12 @@ Url url_from_flag(const std::string& flag, const std::string& text, decltype(sou
 
 }  // namespace
 
-Project Project::load(const std::filesystem::path& file) {
+ProjectSettings ProjectSettings::load(const std::filesystem::path& file) {
   const YamlNode tree = read_yaml(file);
   Variables variables(file.parent_path());
   const Value root(tree, file, variables);
 
-  Project project = read_settings(root, project_options());
+  ProjectSettings project = read_settings(root, project_options());
   project.file = file;
   if (project.warehouse.scheme.empty()) {
     project.warehouse = Url::parse(default_warehouse, root.folder());
@@ -207,8 +209,8 @@ Project Project::load(const std::filesystem::path& file) {
   return project;
 }
 
-Project Project::from_urls(const std::string& from, const std::string& to) {
-  Project project;
+ProjectSettings ProjectSettings::from_urls(const std::string& from, const std::string& to) {
+  ProjectSettings project;
   if (!from.empty()) {
     const Url url = url_from_flag("--from", from, source_url);
     const std::string name = default_source_name(url);
@@ -225,7 +227,7 @@ Project Project::from_urls(const std::string& from, const std::string& to) {
   return project;
 }
 
-TableSettings Project::settings_for(const std::vector<std::string>& spellings) const {
+TableSettings ProjectSettings::settings_for(const std::vector<std::string>& spellings) const {
   TableSettings settings;
   for (const bool globs : {true, false}) {
     for (const TableEntry& entry : tables) {

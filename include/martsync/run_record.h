@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "data/error.h"
-#include "data/event.h"
-#include "data/instant.h"
+#include "martsync/error.h"
+#include "martsync/event.h"
+#include "martsync/instant.h"
 
 namespace martsync {
 
@@ -55,9 +54,5 @@ struct RunRecord {
   [[nodiscard]] std::int64_t changed_count() const;
   [[nodiscard]] std::int64_t failed_count() const;
 };
-
-/// All that the run log takes of it.
-void to_json(nlohmann::json& json, const RunRecord& run);
-void from_json(const nlohmann::json& json, RunRecord& run);
 
 }  // namespace martsync
