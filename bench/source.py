@@ -142,7 +142,7 @@ class PostgresSource(Source):
 
     def _describe(self) -> list[Table]:
         return [
-            Table(name, tuple(map(Column, names, types)), pages)
+            Table(name, tuple(map(Column, names, types, strict=True)), pages)
             for name, names, types, pages in self._query(_DESCRIBE)
         ]
 

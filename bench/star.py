@@ -44,10 +44,12 @@ MODELS: dict[str, object] = {
 }
 
 _DATES = """
-    select (extract(year from d) * 10000 + extract(month from d) * 100 + extract(day from d))::integer
-        as date_key, d::date as date, extract(year from d)::integer as year,
+    select (extract(year from d) * 10000 + extract(month from d) * 100
+        + extract(day from d))::integer as date_key,
+        d::date as date, extract(year from d)::integer as year,
         extract(month from d)::integer as month
-    from generate_series(timestamp '2020-01-01', timestamp '2035-12-31', interval '1 day') days (d)"""
+    from generate_series(timestamp '2020-01-01', timestamp '2035-12-31', interval '1 day')
+        days (d)"""
 
 _FACTS = """
     select s.*, coalesce(c.customer_key, -1) as customer_key, coalesce(d.date_key, -1) as date_key
@@ -93,9 +95,11 @@ def dbt_files() -> dict[str, str]:
     fact = """
         {{ config(materialized='incremental', unique_key='id', incremental_strategy='delete+insert',
             indexes=[{'columns': ['id']}, {'columns': ['updated_at']}],
-            post_hook='delete from {{ this }} f where not exists (select 1 from shop.sales s where s.id = f.id)') }}"""
+            post_hook='delete from {{ this }} f
+                where not exists (select 1 from shop.sales s where s.id = f.id)') }}"""
     newer = """
-        {% if is_incremental() %} where s.updated_at > (select max(updated_at) from {{ this }}) {% endif %}"""
+        {% if is_incremental() %}
+        where s.updated_at > (select max(updated_at) from {{ this }}) {% endif %}"""
     return {
         "snapshots/customers.sql": """
             {% snapshot customer_versions %}

@@ -29,7 +29,7 @@ class SpeedTarget:
     level: Level
     factor: float
     rivals: tuple[str, ...]
-    otherwise: "SpeedTarget | None" = None  # Applies when no rival gave a usable time.
+    otherwise: SpeedTarget | None = None  # Applies when no rival gave a usable time.
 
     def fastest_rival(self, entries: Entries) -> str | None:
         usable = [name for name in self.rivals if name in entries and not entries[name].is_faulty]

@@ -9,16 +9,16 @@ BUILD_PACKAGES=(
 UNIT_TEST_PACKAGES=(libgtest-dev)
 TEST_PACKAGES=(postgresql mariadb-server sqlite3 odbc-postgresql libsqliteodbc tdsodbc
   chromium-headless-shell)
-LINT_PACKAGES=(clang-format-16 clang-tidy-16)
+LINT_PACKAGES=(clang-format-22 clang-tidy-22)
 
 VENV=.deps/venv
 
 # Debian 12 has no DuckDB. Its makers publish the library on npm and the header on PyPI.
-DUCKDB_VERSION=1.5.6
-DUCKDB_NPM_VERSION=1.5.6-r.1
-DUCKDB_X64_SHA256=1b9f82478539bb9a1d1df44bd103121a12ae52142c07158dc52b97d2ec1d69ff
-DUCKDB_ARM64_SHA256=3a45a6305b3235a781ed9de25aa795a3862acd042782d1f864e1bdb656de212b
-DUCKDB_SOURCE_SHA256=166a91dbfacfc0c9f08cc76c0243cb6d3d4296bfab5bad72a3cfb63140a5b7c8
+DUCKDB_VERSION=2.0.1
+DUCKDB_NPM_VERSION=2.0.1-r.1
+DUCKDB_X64_SHA256=e060479ee5ed9d9fa7de33ee9985ea81833d9ada1994cfb4598ea4852119a6bf
+DUCKDB_ARM64_SHA256=1dd419d164b0e035217173a85a79c6bfb40ffb2122368a5da4160e8b76914abb
+DUCKDB_SOURCE_SHA256=5b3f493140e35b75298ee0fc606d98e3065e8601e64fe81b09326de7a6fd68e0
 
 say() { echo "dev: $*" >&2; }
 
@@ -66,8 +66,8 @@ need_packages() {
 need_venv() {
   [[ -x $VENV/bin/python && -x $VENV/bin/pip ]] && return
   python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv ca-certificates
-  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    die "python3 is older than 3.11"
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 15))' ||
+    die "python3 is older than 3.15"
   say "making the Python environment $VENV"
   python3 -m venv --clear "$VENV"
 }

@@ -8,7 +8,7 @@ set -euo pipefail
 
 # The compile commands are GCC's, and may hold options that clang does not know.
 tidy() {
-  clang-tidy-16 -p build --quiet --header-filter="^$PWD/(src|include|python|tests)/" \
+  clang-tidy-22 -p build --quiet --header-filter="^$PWD/(src|include|python|tests)/" \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
     "$@" 2>&1
 }

@@ -22,7 +22,7 @@ void on_stop(int signal) {
 
 Signals::Signals(Cancellation& cancellation) {
   watched = &cancellation;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_stop;
   action.sa_flags = SA_RESTART | SA_NODEFER;
   sigaction(SIGINT, &action, nullptr);

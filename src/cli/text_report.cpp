@@ -80,9 +80,11 @@ void print_results(Output& out, std::span<const TableResult> tables) {
   while (!tables.empty()) {
     const std::ptrdiff_t run = std::ranges::find_if_not(tables, is_unchanged) - tables.begin();
     const bool folds = out.is_terminal() && run > longest_unfolded;
-    grid.add(folds ? Grid::Row{{"(" + counted(run, "table") + ")", Style::Dim},
-                               {"unchanged", Style::Dim}}
-                   : result_row(tables.front()));
+    if (folds) {
+      grid.add({{"(" + counted(run, "table") + ")", Style::Dim}, {"unchanged", Style::Dim}});
+    } else {
+      grid.add(result_row(tables.front()));
+    }
     tables = tables.subspan(folds ? run : 1);
   }
   grid.print();

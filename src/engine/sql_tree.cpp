@@ -9,11 +9,7 @@ nlohmann::json parse_select(Database& database, const std::string& sql) {
   const std::string text = Connection(database)
                                .fetch("select json_serialize_sql(" + quote_text(sql) + ")")[0][0]
                                .value();
-  // A constant that is too large for a double is written as Infinity, which is not JSON.
-  auto tree = nlohmann::json::parse(text, nullptr, false);
-  if (tree.is_discarded()) {
-    throw Error("it holds a number that is out of range");
-  }
+  auto tree = nlohmann::json::parse(text);
   if (tree["error"]) {
     throw Error(tree["error_message"].get<std::string>());
   }

@@ -50,26 +50,30 @@ class Tracer {
     for (const Json& entry : node["cte_map"]["map"]) {
       const Json& value = entry["value"];
       scope.named[lower(entry["key"])] =
-          renamed(of_query(value["query"]["node"], &scope), value["aliases"]);
+          renamed(of_query(value["query_node"], &scope), value["aliases"]);
     }
     if (node["type"] == "SELECT_NODE") {
       add_from(node["from_table"], scope);
       return of_list(node["select_list"], scope);
     }
-    if (!node.contains("left") || node.value("setop_type", "") == "UNION_BY_NAME") {
+    const Json parts = node.contains("cte_name") ? Json::array({node["left"], node["right"]})
+                                                 : node.value("children", Json::array());
+    if (parts.empty() || node.value("setop_type", "") == "UNION_BY_NAME") {
       return {.complete = false};
     }
-    Relation left = of_query(node["left"], &scope);
+    Relation first = of_query(parts.front(), &scope);
     if (node.contains("cte_name")) {
-      scope.named[lower(node["cte_name"])] = left;
+      scope.named[lower(node["cte_name"])] = first;
     }
-    const Relation right = of_query(node["right"], &scope);
-    for (std::size_t index = 0; index < left.columns.size(); ++index) {
-      merge(left.columns[index].second,
-            index < right.columns.size() ? right.columns[index].second : ColumnLineage{{}, false},
-            Way::Copied);
+    for (std::size_t part = 1; part < parts.size(); ++part) {
+      const Relation other = of_query(parts[part], &scope);
+      for (std::size_t index = 0; index < first.columns.size(); ++index) {
+        merge(first.columns[index].second,
+              index < other.columns.size() ? other.columns[index].second : ColumnLineage{{}, false},
+              Way::Copied);
+      }
     }
-    return left;
+    return first;
   }
 
  private:

@@ -33,6 +33,7 @@ bool has_class(const Json& tree, const char* name) {
 Json meaning(Json node) {
   if (node.is_object()) {
     node.erase("query_location");
+    node.erase("query_location_length");
     node.erase("alias");
   }
   if (node.is_structured()) {
@@ -216,7 +217,8 @@ class Outliner {
       bool shown = false;
       for (std::size_t index = 0; index < list.size(); ++index) {
         Outline::Item& item = outline_.items[index];
-        const bool is_place = group["class"] == "CONSTANT" && group["value"]["value"] == index + 1;
+        const bool is_place = group["class"] == "CONSTANT" &&
+                              group["literal"].value("text", "") == std::to_string(index + 1);
         const bool is_column =
             use && item.column == use->column &&
             (item.alias == use->alias || item.alias.empty() || use->alias.empty());

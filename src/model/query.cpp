@@ -108,9 +108,8 @@ class Reader {
         query_.rare_functions.insert(qualified ? schema + "." + name : name);
       }
     } else if (kind == "CAST" && node["child"]["class"] == "CONSTANT") {
-      const Json& value = node["child"]["value"].value("value", Json());
-      if (value.is_string() &&
-          among(" now today tomorrow yesterday ", lower_case(value.get<std::string>()))) {
+      if (among(" now today tomorrow yesterday ",
+                lower_case(node["child"]["literal"].value("text", "")))) {
         unsteady("it reads the clock");
       }
     }

@@ -41,7 +41,7 @@ class Script {
   }
   /// A work table that gets the result of the SELECT.
   Stage compute(const std::string& select) {
-    const Stage stage{table_for(select)};
+    Stage stage{table_for(select)};
     fill(dialect_.table(stage.table), select);
     return stage;
   }

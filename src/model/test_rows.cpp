@@ -10,8 +10,7 @@ namespace {
 Type type_of(const std::string& text) {
   std::string shape = text.substr(text.starts_with('-') ? 1 : 0);
   const bool leading_zero = shape.size() > 1 && shape[0] == '0' && shape[1] != '.';
-  std::ranges::replace_if(
-      shape, [](char c) { return c >= '0' && c <= '9'; }, '9');
+  std::ranges::replace_if(shape, [](char c) { return c >= '0' && c <= '9'; }, '9');
   const auto digits = static_cast<std::size_t>(std::ranges::count(shape, '9'));
   constexpr std::size_t most_digits = 18;
   if (text == "true" || text == "false") {

@@ -40,22 +40,16 @@ Checks read_parents(const Value& value) {
 const Options<Checks>& check_options() {
   static const Options<Checks> options{
       {"unique", Shape::List, "It lists columns in which no two rows are alike.",
-       [](const Value& v) {
-         return append({{Check::Kind::Unique, v.one_or_more_mentions()}});
-       }},
+       [](const Value& v) { return append({{Check::Kind::Unique, v.one_or_more_mentions()}}); }},
       {"not_null", Shape::List, "It lists columns that are never NULL.",
-       [](const Value& v) {
-         return append({{Check::Kind::NotNull, v.one_or_more_mentions()}});
-       }},
+       [](const Value& v) { return append({{Check::Kind::NotNull, v.one_or_more_mentions()}}); }},
       {"accepted", Shape::Mapping, "It lists a column's values, such as {status: [open, paid]}.",
        [](const Value& v) { return append(read_accepted(v)); }},
       {"references", Shape::Mapping,
        "It names the table whose key a column holds, such as {customer_id: shop.customers}.",
        [](const Value& v) { return append(read_parents(v)); }},
       {"sql", Shape::Text, "It is a query for the rows that are wrong; the model is called this.",
-       [](const Value& v) {
-         return append({{Check::Kind::Sql, {}, {}, v.mention()}});
-       }},
+       [](const Value& v) { return append({{Check::Kind::Sql, {}, {}, v.mention()}}); }},
   };
   return options;
 }

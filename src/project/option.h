@@ -29,13 +29,13 @@ using Options = std::vector<Option<Settings>>;
 
 /// Replaces what the field holds.
 template <typename Settings, typename Field, typename Content>
-Edit<Settings> set(Field Settings::*field, Content content) {
+Edit<Settings> set(Field Settings::* field, Content content) {
   return [field, kept = std::move(content)](Settings& settings) { settings.*field = kept; };
 }
 
 /// Adds to what the field holds.
 template <typename Settings, typename Item>
-Edit<Settings> add(std::vector<Item> Settings::*field, std::vector<Item> items) {
+Edit<Settings> add(std::vector<Item> Settings::* field, std::vector<Item> items) {
   return [field, kept = std::move(items)](Settings& settings) {
     (settings.*field).insert((settings.*field).end(), kept.begin(), kept.end());
   };

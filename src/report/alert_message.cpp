@@ -27,8 +27,7 @@ std::string machine_name() {
 /// Valid UTF-8 of a bounded length, that can neither end a line nor steer a terminal.
 std::string one_line(const std::string& text, std::size_t most = 1000) {
   std::string line = as_utf8(text);
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   return line.size() > most ? shortened(line, most) + "..." : line;
 }
 

@@ -162,9 +162,10 @@ class Compiler {
       field.mask = column->mask.method;
       field.masked_always = column->mask.condition_digest.empty();
       field.note = column->retired ? "no longer filled; it keeps its last values" : "";
-      const ColumnLineage lineage =
-          definition.is_query ? traced.at(column - definition.columns.begin())
-                              : ColumnLineage{{{definition.source_table, column->source.name}}};
+      ColumnLineage lineage{{{definition.source_table, column->source.name}}};
+      if (definition.is_query) {
+        lineage = traced.at(column - definition.columns.begin());
+      }
       for (const Origin& origin : lineage.origins) {
         field.from.push_back({state.source, origin.table, origin.column, origin.way, field.mask});
         if (origin.way == Origin::Way::Copied && lineage.origins.size() == 1) {

@@ -181,8 +181,7 @@ std::optional<std::string> json_document(std::string_view text) {
     return std::nullopt;
   }
   std::string line = with_controls_escaped(text);
-  std::ranges::replace_if(
-      line, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
   return line;
 }
 

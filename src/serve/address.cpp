@@ -23,7 +23,7 @@ std::filesystem::path address_path(const ProjectSettings& project) {
 std::optional<ServeAddress> ServeAddress::find(const ProjectSettings& project) {
   const std::filesystem::path path = address_path(project);
   // One that was killed leaves its file, and its port to whoever comes next.
-  struct stat facts {};
+  struct stat facts{};
   if (stat(path.c_str(), &facts) != 0 || (facts.st_mode & 077) != 0 || !LockedFile::is_held(path)) {
     return std::nullopt;
   }

@@ -51,9 +51,8 @@ void run(Service& service, const GuestQuery& query) {
 
 bool stream_rows(Service& service, const std::string& sql, httplib::DataSink& out) {
   LineSink sink(out);
-  const std::optional<Error> failure = failure_of([&] {
-    run(service, {sql, &sink, "", [&] { return out.is_writable(); }});
-  });
+  const std::optional<Error> failure =
+      failure_of([&] { run(service, {sql, &sink, "", [&] { return out.is_writable(); }}); });
   nlohmann::json last{{"ok", !failure}};
   if (failure) {
     last["error"] = {

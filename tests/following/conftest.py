@@ -38,20 +38,6 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("feed", mark.args if mark else usual, indirect=True)
 
 
-def pytest_collection_modifyitems(items):
-    """The feeds of these engines meet another warehouse than DuckDB only where a mark asks."""
-
-    def is_wanted(item):
-        chosen = item.callspec.params if hasattr(item, "callspec") else {}
-        return (
-            not str(chosen.get("feed")).startswith(("mysql", "sqlserver"))
-            or chosen.get("warehouse", "duckdb") == "duckdb"
-            or item.get_closest_marker("warehouses")
-        )
-
-    items[:] = filter(is_wanted, items)
-
-
 @pytest.fixture(scope="session")
 def logging_server():
     """For sources alone, so that a test can restart it under a warehouse that stays up."""

@@ -25,7 +25,7 @@ def decode(kind, cell):
         return tuple(decode(kind, element) for element in cell)
     try:
         return _DECODERS[kind](cell)
-    except (ValueError, KeyError, ArithmeticError, TypeError):
+    except ValueError, KeyError, ArithmeticError, TypeError:
         return unfit(kind, cell)
 
 

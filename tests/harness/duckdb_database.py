@@ -77,7 +77,7 @@ class DuckdbDatabase(Database):
         selected = ", ".join(quote(name) + _cast(column) for name, column in columns.items())
         kinds = [column.kind for column in columns.values()]
         rows = self.rows(f"select {selected} from {quote_table(table)}")
-        return [tuple(map(decode, kinds, row)) for row in rows]
+        return [tuple(map(decode, kinds, row, strict=True)) for row in rows]
 
 
 @cache

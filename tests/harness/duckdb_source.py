@@ -114,7 +114,7 @@ class DuckdbSource(DuckdbDatabase):
         kinds = [column.kind for column in columns.values()]
         with closing(self.cursor()) as cursor:
             rows = cursor.execute(f"select {selected} from {quote_table(table)}").fetchall()
-        return [tuple(map(decode, kinds, row)) for row in rows]
+        return [tuple(map(decode, kinds, row, strict=True)) for row in rows]
 
 
 def _text(cell):

@@ -63,7 +63,7 @@ class SqliteDatabase(Database):
     def cells(self, table, columns):
         rows = self.rows(f"select {', '.join(map(quote, columns))} from {quote(table)}")
         kinds = [column.kind for column in columns.values()]
-        return [tuple(map(_decode, kinds, row)) for row in rows]
+        return [tuple(map(_decode, kinds, row, strict=True)) for row in rows]
 
 
 def _decode(kind, cell):

@@ -165,7 +165,7 @@ class SqlServerDatabase(Database):
         selected = ", ".join(_selected(name, own[name], like) for name, like in columns.items())
         rows = self.run(f"select {selected} from {quote_table(table)}")
         kinds = [column.kind for column in columns.values()]
-        return [tuple(map(_decode, kinds, row)) for row in rows]
+        return [tuple(map(_decode, kinds, row, strict=True)) for row in rows]
 
 
 @cache

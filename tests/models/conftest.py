@@ -14,7 +14,8 @@ def shop(mart):
     mart.source.sql("""
         create table customers (id integer primary key, name text, city varchar(20));
         create table orders (
-            id integer primary key, customer_id integer, ordered_at timestamp, amount numeric(9, 2));
+            id integer primary key, customer_id integer, ordered_at timestamp,
+            amount numeric(9, 2));
         insert into customers values (1, 'Ada', 'Oslo'), (2, 'Bo', 'Oslo'), (3, 'Cy', 'Rome');
         insert into orders values (1, 1, '2026-01-10 10:00', 10), (2, 1, '2026-03-10 10:00', 20),
             (3, 2, '2026-01-11 23:30', 30), (4, 3, '2026-02-01 00:00', 40)""")

@@ -68,7 +68,8 @@ def test_chinooks_star_adds_up(mart, source, warehouse):
             "kind": "fact",
             "sql": """select "InvoiceLineId", "CustomerId", "TrackId", "InvoiceDate",
                     "UnitPrice" * "Quantity" as amount
-                from shop."InvoiceLine" l join shop."Invoice" i on i."InvoiceId" = l."InvoiceId" """,
+                from shop."InvoiceLine" l
+                join shop."Invoice" i on i."InvoiceId" = l."InvoiceId" """,
             "key": "InvoiceLineId",
             "time": "InvoiceDate",
             "dimensions": {

@@ -1,5 +1,6 @@
 """After every random batch, kills included, each model equals a rebuild from scratch."""
 
+import itertools
 import os
 import random
 from collections import defaultdict
@@ -16,8 +17,10 @@ BATCHES = 10
 
 TABLES = """
     create table regions (id integer primary key, name varchar(9));
-    create table people (id integer primary key, region integer, boss integer, tier integer, since timestamp);
-    create table sales (id integer primary key, person integer, amount numeric(9, 2), n integer, sold_at timestamp);
+    create table people (id integer primary key, region integer, boss integer, tier integer,
+        since timestamp);
+    create table sales (id integer primary key, person integer, amount numeric(9, 2), n integer,
+        sold_at timestamp);
     create table notes (person integer, stars integer)"""
 
 JOINED = "from shop.sales s {} join shop.people p on p.id = s.person"
@@ -46,7 +49,8 @@ TRACED = {
     "by_region": (
         "select r.name, p.tier, sum(amount) / count(*) as mean, sum(n) as n "
         + JOINED.format("left")
-        + " left join shop.regions r on r.id = p.region group by r.name, p.tier having count(*) > 1",
+        + " left join shop.regions r on r.id = p.region"
+        + " group by r.name, p.tier having count(*) > 1",
         "name tier",
     ),
     "by_boss": (
@@ -68,7 +72,8 @@ TRACED = {
         "tier",
     ),
     "on_models": (
-        "select t.tier, t.total, b.staff from mart.by_tier t left join mart.by_boss b on b.tier = t.tier",
+        "select t.tier, t.total, b.staff from mart.by_tier t"
+        + " left join mart.by_boss b on b.tier = t.tier",
         "tier",
     ),
     "on_star": (
@@ -88,7 +93,8 @@ TRACED = {
 }
 RECOMPUTED = {
     "bag": "select tier from shop.people union all select stars from shop.notes",
-    "nested": "with t as (select person, sum(n) as n from shop.sales group by person) select * from t",
+    "nested": "with t as (select person, sum(n) as n from shop.sales group by person)"
+    + " select * from t",
 }
 STAR = {
     "dim_person": {
@@ -179,7 +185,7 @@ def assert_star_is_sound(mart, absent):
     assert people.keys() <= members.keys()
     for id_, versions in members.items():
         assert versions[0][1].year == 1
-        for (_, start, end, *_), (_, following, *_) in zip(versions, versions[1:], strict=False):
+        for (_, start, end, *_), (_, following, *_) in itertools.pairwise(versions):
             assert start <= end <= following
             assert end == following or id_ in absent
         _, _, end, tier, region, is_current, is_placeholder = versions[-1]

@@ -47,7 +47,8 @@ def test_a_tracked_change_opens_a_version_and_others_reach_every_version(shop):
     assert shop.sync()["sales"].status == "unchanged"
     shop.source.sql("""
         update customers set name = 'Ade' where id = 1;
-        insert into orders values (5, 1, '2999-01-01', 1), (6, 3, '2999-01-01', 1), (7, null, null, 1)""")
+        insert into orders values (5, 1, '2999-01-01', 1), (6, 3, '2999-01-01', 1),
+            (7, null, null, 1)""")
     shop.sync()
     expected = [
         (1, 1, "Ade", "Oslo", 0),

@@ -110,7 +110,9 @@ class Confinement {
     if (schema.empty() && !is_path(name)) {
       return;
     }
-    const bool is_ours = database.empty() || database == catalog || database == own_name_;
+    Json& parts = node["qualified_name"]["path"];
+    const bool is_ours =
+        parts.size() <= 3 && (database.empty() || database == catalog || database == own_name_);
     if (!is_ours || !exists(schema.empty() ? "main" : schema, name)) {
       const std::string whole =
           (database.empty() ? "" : database + ".") + (schema.empty() ? "" : schema + ".") + name;
@@ -119,7 +121,7 @@ class Confinement {
       throw error;
     }
     if (database == own_name_) {
-      node["catalog_name"] = catalog;
+      parts.front() = node["catalog_name"] = catalog;
       renamed_ = true;
     }
   }

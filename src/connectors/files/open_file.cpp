@@ -103,7 +103,7 @@ OpenFile OpenFile::scratch(bool in_memory) {
 }
 
 Stamp OpenFile::stamp() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor(), &status) != 0) {
     throw system_error("it cannot be read");
   }

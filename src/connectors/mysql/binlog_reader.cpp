@@ -45,10 +45,13 @@ void BinlogReader::for_each_behind(const Visit& visit) {
 }
 
 bool BinlogReader::may_stop() const {
-  return place_ < window_.start.place && std::ranges::all_of(followers_, [&](const Follower& each) {
-           return place_ >= each.position.window.end.place && !each.read.sink->closed() &&
-                  !each.table.needs_snapshot();
-         });
+  return place_ < window_.start.place && std::ranges::all_of(
+                                             followers_,
+                                             [&](const Follower& each) {
+                                               return place_ >= each.position.window.end.place &&
+                                                      !each.read.sink->closed() &&
+                                                      !each.table.needs_snapshot();
+                                             });
 }
 
 bool BinlogReader::read(BinlogStream& stream, std::int64_t enough_bytes) {

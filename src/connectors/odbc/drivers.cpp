@@ -58,7 +58,7 @@ constexpr std::array<Driver, 7> drivers{{
 
 }  // namespace
 
-const Driver& driver_for(const std::string& name) {
+const Driver& driver_for(std::string_view name) {
   const std::string engine = lower_case(name);
   return *std::ranges::find_if(
       drivers, [&](const Driver& driver) { return engine.starts_with(driver.engine); });

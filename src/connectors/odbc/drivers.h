@@ -32,7 +32,7 @@ struct Driver {
 };
 
 /// The entry for an engine or a driver of this name, or one that assumes only what ODBC promises.
-const Driver& driver_for(const std::string& name);
+const Driver& driver_for(std::string_view name);
 
 /// Whether the driver has only ODBC's narrow functions, which the driver manager would feed
 /// Latin-1.

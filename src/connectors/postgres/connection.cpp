@@ -70,8 +70,7 @@ void Connection::connect() {
                                           nullptr};
   handle_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
   PQsetErrorVerbosity(handle_.get(), PQERRORS_VERBOSE);
-  PQsetNoticeProcessor(
-      handle_.get(), [](void*, const char*) {}, nullptr);
+  PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
   const milliseconds limit = std::min(options_.timeout, longest_connect);
   PostgresPollingStatusType step =
       PQstatus(handle_.get()) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;

@@ -86,10 +86,8 @@ class SqlServerSnapshot final : public FeedSnapshot {
                "")
             .at(0);
     return {std::stoll(counts[0].value_or("")), std::stoll(counts[1].value_or("")),
-            [this, &table = relation(selection).table,
-             where = both(selection.where, young)](const Columns& columns) {
-              return scan({table, where}, columns);
-            }};
+            [this, &table = relation(selection).table, where = both(selection.where, young)](
+                const Columns& columns) { return scan({table, where}, columns); }};
   }
 
   Window window(const Selection& selection, const Column& cursor, const std::string& position,
