@@ -47,8 +47,6 @@ Database::Database(const Cancellation& cancellation)
       {"autoload_known_extensions", "false"},
       {"memory_limit", fmt::format("{}B", memory_limit_.load())},
       {"preserve_insertion_order", "false"},
-      // So that a BI tool with any DuckDB since 1.0 can open the files that are made here.
-      {"storage_compatibility_version", "v1.0.0"},
       {"temp_directory", ""},
       {"threads", std::to_string(Workers::usual_count())},
   };

@@ -133,3 +133,13 @@ def test_deletes_scattered_over_a_large_table_find_room(project, source, warehou
 
     assert warehouse.value("select count(*) from shop.wide_apart where id % 1000 = 1") == 0
     assert warehouse.value("select count(*) from shop.wide_apart") == 13_986_000
+
+
+def test_the_file_stays_readable_by_duckdb_1_even_once_it_is_rewritten(project, source):
+    source.sql("create table people (id integer primary key, name text)")
+    source.sql("insert into people values (1, 'Ada')")
+    for tables in ({}, {"shop.people": {"mask": {"name": "redact"}}}):
+        project.configure(tables)
+        project.sync()
+        storage_version = (project.path / "warehouse.duckdb").read_bytes()[12:20]
+        assert int.from_bytes(storage_version, "little") == 64

@@ -14,6 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 using Access = WarehouseOptions::Access;
 
+/// So that a BI tool with any DuckDB since 1.0 can open a file that is made here.
+constexpr const char* widely_readable = ", storage_version 'v1.0.0'";
+
 /// Where DuckDB itself would spill for this file.
 fs::path spill_folder(const WarehouseOptions& options) { return options.url.address + ".tmp"; }
 
@@ -99,10 +102,13 @@ void attach(engine::Connection& connection, const WarehouseOptions& options,
     if (writes) {
       fs::create_directories(file.parent_path());
     }
-    attach_when_free(connection, options,
-                     fmt::format("attach {} as {} (type duckdb{})", quote_text(file.string()),
-                                 quote_name(alias), writes ? "" : ", read_only"),
-                     options.waits);
+    attach_when_free(
+        connection, options,
+        fmt::format("attach {} as {} (type duckdb{})", quote_text(file.string()), quote_name(alias),
+                    !writes  ? ", read_only"
+                    : exists ? ""
+                             : widely_readable),
+        options.waits);
     if (writes) {
       remove_leftovers(options);
       spill = spill_folder(options);
@@ -125,9 +131,18 @@ void rewrite(engine::Connection& connection, const WarehouseOptions& options) {
   const fs::path file = fs::canonical(options.url.address);
   const fs::path copy = file.string() + ".tmp/martsync_rewrite.duckdb";
   fs::create_directories(copy.parent_path());
+  const std::string version =
+      connection
+          .fetch(fmt::format("select rtrim(tags['storage_version'], '+') from duckdb_databases() "
+                             "where database_name = '{}'",
+                             catalog))
+          .at(0)
+          .at(0)
+          .value();
   // The old file's log must be empty when the new file takes its name.
-  connection.execute(fmt::format("checkpoint {}; attach {} as martsync_copy (type duckdb)", catalog,
-                                 quote_text(copy.string())));
+  connection.execute(
+      fmt::format("checkpoint {}; attach {} as martsync_copy (type duckdb, storage_version {})",
+                  catalog, quote_text(copy.string()), quote_text(version)));
   copy_database(connection);
   connection.execute("checkpoint martsync_copy; detach martsync_copy");
   fs::permissions(copy, fs::status(file).permissions());
