@@ -7,6 +7,14 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "martsync needs GCC 16 or later")
+endif()
+
 option(MARTSYNC_TESTS "Build the unit tests" OFF)
 
 find_package(Threads REQUIRED)
@@ -26,50 +34,72 @@ pkg_check_modules(compression REQUIRED IMPORTED_TARGET zlib libzstd)
 
 find_library(CCTZ_LIBRARY cctz REQUIRED)
 
-# ./dev puts DuckDB in .deps only where the machine has none that is new enough.
-find_library(DUCKDB_LIBRARY duckdb HINTS ${PROJECT_SOURCE_DIR}/.deps/duckdb/lib REQUIRED)
-find_path(DUCKDB_INCLUDE duckdb.h HINTS ${PROJECT_SOURCE_DIR}/.deps/duckdb/include REQUIRED)
-add_library(duckdb UNKNOWN IMPORTED)
-set_target_properties(duckdb PROPERTIES
+# The script leaves the folder empty where the machine has a DuckDB that is new enough.
+set(MARTSYNC_DUCKDB ${PROJECT_BINARY_DIR}/duckdb CACHE PATH "Where DuckDB is downloaded to")
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/duckdb.sh ${MARTSYNC_DUCKDB}
+  COMMAND_ERROR_IS_FATAL ANY)
+find_library(DUCKDB_LIBRARY duckdb HINTS ${MARTSYNC_DUCKDB}/lib REQUIRED)
+find_path(DUCKDB_INCLUDE duckdb.h HINTS ${MARTSYNC_DUCKDB}/include REQUIRED)
+add_library(martsync_duckdb SHARED IMPORTED GLOBAL)
+set_target_properties(martsync_duckdb PROPERTIES
   IMPORTED_LOCATION ${DUCKDB_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${DUCKDB_INCLUDE})
 
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
-# GCC 12 warns of overlaps and unset values inside std::string and std::optional where there are none.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict$<SEMICOLON>-Wno-maybe-uninitialized>)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition)
+# GCC warns of unset values inside std::optional where there are none.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(REMOVE_ITEM library_sources ${cli_sources})
 
-add_library(martsync STATIC ${library_sources})
-target_include_directories(martsync PUBLIC include src)
-target_link_libraries(martsync
-  PUBLIC duckdb ${CCTZ_LIBRARY} fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE PkgConfig::libpq PkgConfig::odbc PkgConfig::xxhash PkgConfig::compression
-    SQLite::SQLite3 OpenSSL::Crypto yaml-cpp PkgConfig::libmariadb)
-target_link_libraries(martsync PRIVATE PkgConfig::web)
+# Compiled once, for the command, the library and the unit tests.
+add_library(martsync_objects OBJECT ${library_sources})
+target_include_directories(martsync_objects PUBLIC include src)
+target_compile_definitions(martsync_objects PRIVATE MARTSYNC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(martsync_objects PUBLIC
+  martsync_duckdb ${CCTZ_LIBRARY} fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PkgConfig::libpq PkgConfig::odbc PkgConfig::xxhash PkgConfig::compression PkgConfig::libmariadb
+  PkgConfig::web SQLite3::SQLite3 OpenSSL::Crypto yaml-cpp)
 
 file(GLOB web_files CONFIGURE_DEPENDS src/report/web/*)
 add_custom_command(OUTPUT assets.cpp DEPENDS ${web_files} scripts/embed.cmake
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -DFOLDER=${PROJECT_SOURCE_DIR}/src/report/web
     -P ${PROJECT_SOURCE_DIR}/scripts/embed.cmake)
-target_sources(martsync PRIVATE assets.cpp)
+target_sources(martsync_objects PRIVATE assets.cpp)
+
+add_library(martsync SHARED)
+add_library(martsync::martsync ALIAS martsync)
+file(GLOB public_headers CONFIGURE_DEPENDS include/martsync/*.h)
+target_sources(martsync PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${public_headers})
+target_compile_features(martsync PUBLIC cxx_std_23)
+target_link_libraries(martsync PRIVATE $<BUILD_LOCAL_INTERFACE:martsync_objects>)
+target_link_options(martsync PRIVATE LINKER:-Bsymbolic-functions)
+set_target_properties(martsync PROPERTIES VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_executable(martsync_cli ${cli_sources})
 set_target_properties(martsync_cli PROPERTIES OUTPUT_NAME martsync)
-target_compile_definitions(martsync_cli PRIVATE MARTSYNC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(martsync_cli PRIVATE martsync CLI11::CLI11)
+target_link_libraries(martsync_cli PRIVATE martsync_objects CLI11::CLI11)
 
 if(MARTSYNC_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit_tests ${unit_sources})
-  target_link_libraries(unit_tests PRIVATE martsync GTest::gtest_main)
+  target_link_libraries(unit_tests PRIVATE martsync_objects GTest::gtest_main)
+  # So that the linter knows how to compile it. The scenarios build it against an installed copy.
+  add_subdirectory(examples/library EXCLUDE_FROM_ALL)
 endif()
 
-# For scripts/fresh_build.sh: one translation unit for each folder, but for those in MARTSYNC_APART.
+include(packaging/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(packaging/debian.cmake)
+endif()
+
+# For a build that is done once: one translation unit for each folder, but for those in MARTSYNC_APART.
 # It stands last, so as to see every target.
 if(CMAKE_UNITY_BUILD)
+  target_precompile_headers(martsync_objects PRIVATE <algorithm> <chrono> <condition_variable>
+    <filesystem> <functional> <map> <ranges> <set> <thread> <fmt/format.h> <nlohmann/json.hpp>)
   get_directory_property(targets BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

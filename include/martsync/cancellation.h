@@ -11,6 +11,8 @@ class Cancellation {
  public:
   /// Safe to call from a signal handler.
   void request() noexcept { requested_.store(true); }
+  /// Lets the next command run. Not while one is running.
+  void reset() noexcept { requested_.store(false); }
   [[nodiscard]] bool requested() const noexcept { return requested_.load(); }
 
   /// Throws an Error with the cause Cancelled once a stop was requested.

@@ -56,9 +56,9 @@ const CopiedColumn* cursor_column(const TablePlan& plan) {
     return nullptr;
   }
   const CopiedColumn* column = plan.shape.from_source(names->front());
-  if (column == nullptr || column->mask) {
+  if (column == nullptr || column->mask || plan.shape.rewrites(column->source.name)) {
     throw settings.cursor->error("the cursor " + settings.cursor->text +
-                                 " must be copied, with no mask");
+                                 " must be copied, with no mask or transform");
   }
   if (settings.lookback && settings.lookback->amount > 0 && !settings.lookback->is_time &&
       column->source.type.is_temporal()) {
@@ -106,6 +106,9 @@ Method choose_method(const TablePlan& plan, Snapshot& snapshot, bool full) {
   }
   if (std::string why = snapshot.why_untracked(plan.request.table, position); !why.empty()) {
     return {Way::Compare, why};
+  }
+  if (snapshot.hasher() != nullptr && plan.shape.rewriting) {
+    return {Way::Compare, "its copy is transformed, so the source's hashes say nothing of it"};
   }
   if (snapshot.hasher() != nullptr) {
     return plan.has_masks()

@@ -3,11 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "data/names.h"
 #include "data/server_url.h"
 #include "martsync/error.h"
 #include "project/quantities.h"
+#include "martsync/project.h"
 
 namespace martsync::cli {
 namespace {
@@ -55,7 +57,7 @@ class Grammar {
     // CLI11's own complaint about extra words would quote them, and one may be a URL.
     app_.allow_extras()->require_subcommand(0, 1)->group("Commands")->footer(overview);
     app_.set_help_flag("-h,--help", "Show this help");
-    app_.set_version_flag("--version", "martsync " MARTSYNC_VERSION, "Show the version");
+    app_.set_version_flag("--version", "martsync " + std::string(version()), "Show the version");
     add_shared_options(app_);
     add_first_steps();
     add_syncs();
@@ -63,10 +65,13 @@ class Grammar {
     add_detach();
     add_readers();
     add_unattended();
+    add_descriptions();
     for (CLI::App* command : app_.get_subcommands({})) {
       add_shared_options(*command);
     }
   }
+
+  [[nodiscard]] const CLI::App& app() const { return app_; }
 
   Arguments parse(std::vector<std::string> words) {
     std::ranges::reverse(words);
@@ -320,6 +325,14 @@ Examples:
     add_urls(docs);
   }
 
+  void add_descriptions() {
+    add_command(Command::Schema, "schema", "Print the JSON Schema of the project file, for editors",
+                "Example:\n  martsync schema > martsync.schema.json");
+    add_command(Command::Manual, "manual", "Print the manual page", "Example:\n  martsync manual | man -l -");
+    add_command(Command::Completion, "completion", "Print the script that completes commands in bash",
+                "Example:\n  source <(martsync completion)");
+  }
+
   [[nodiscard]] const CLI::App& chosen() const {
     const std::vector<CLI::App*> commands = app_.get_subcommands();
     return commands.empty() ? app_ : *commands.front();
@@ -375,6 +388,23 @@ Examples:
   CLI::App app_{"martsync keeps a warehouse an exact copy of live databases.\n", "martsync"};
 };
 
+CommandHelp help_of(const CLI::App& command) {
+  CommandHelp help{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    CommandHelp::Option& described = help.options.emplace_back();
+    for (const auto part : std::views::split(option->get_name(false, true), ',')) {
+      described.names.emplace_back(std::string_view(part));
+    }
+    if (option->get_positional()) {
+      described.names = {option->get_name(true)};
+    } else if (option->get_expected_max() > 0 && option->get_items_expected_min() > 0) {
+      described.placeholder = option->get_option_text();
+    }
+    described.description = option->get_description();
+  }
+  return help;
+}
+
 void check_combination(const Arguments& arguments) {
   const Command command = arguments.command;
   if (std::ranges::any_of(arguments.names, is_url) || is_url(arguments.config) ||
@@ -417,6 +447,15 @@ Arguments parse_arguments(std::vector<std::string> words) {
   Arguments arguments = Grammar().parse(std::move(words));
   check_combination(arguments);
   return arguments;
+}
+
+std::vector<CommandHelp> describe_commands() {
+  const Grammar grammar;
+  std::vector<CommandHelp> all{help_of(grammar.app())};
+  for (const CLI::App* command : grammar.app().get_subcommands({})) {
+    all.push_back(help_of(*command));
+  }
+  return all;
 }
 
 bool asks_for_json(const std::vector<std::string>& words, const std::string& option) {

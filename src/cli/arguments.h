@@ -22,7 +22,10 @@ enum class Command : std::uint8_t {
   Query,
   Serve,
   Docs,
-  Status
+  Status,
+  Schema,
+  Manual,
+  Completion
 };
 enum class Format : std::uint8_t { Text, Json, Csv };
 
@@ -59,6 +62,22 @@ struct Arguments {
     return config.empty() ? "martsync.yaml" : config;
   }
 };
+
+/// What `--help` says of the program, or of one command.
+struct CommandHelp {
+  struct Option {
+    std::vector<std::string> names;  ///< With their dashes; or the one name of an argument.
+    std::string placeholder;         ///< Empty unless it is an option that takes a value.
+    std::string description;
+  };
+  std::string name;
+  std::string summary;
+  std::string more;
+  std::vector<Option> options{};
+};
+
+/// The program first, and then each command.
+std::vector<CommandHelp> describe_commands();
 
 /// Reads the words after the program's name. Throws a usage Error that quotes no password.
 Arguments parse_arguments(std::vector<std::string> words);

@@ -5,12 +5,10 @@
 #include "cli/display_text.h"
 #include "cli/next_steps.h"
 #include "cli/output_file.h"
-#include "cli/progress_line.h"
 #include "cli/query_writers.h"
 #include "cli/sample_shop.h"
-#include "cli/unattended.h"
 #include "project/text_file.h"
-#include "run/commands.h"
+#include "project/project_settings.h"
 
 namespace martsync::cli {
 namespace {
@@ -86,24 +84,19 @@ void prepare(const fs::path& folder) {
 }
 
 void announce(const Invocation& call, const std::string& step) {
-  call.control.cancellation.check();
+  call.cancellation.check();
   if (!call.wants_json()) {
     call.out().line(call.out().paint(Style::Bold, printable(step)) + "\n");
     call.out().flush();
   }
 }
 
-void print_report(const Invocation& call, const ProjectSettings& project) {
+void print_report(const Invocation& call, Project& project) {
   call.out().line();
   announce(call, "Sales by the city that the customer lived in at the time:");
   const std::unique_ptr<QueryWriter> writer = text_writer(call.out());
-  query(project, sales_report, *writer, call.control);
+  project.query(sales_report, *writer);
   writer->finish();
-}
-
-Report<TableResult> sync_all(const Invocation& call, const ProjectSettings& project) {
-  const ProgressLine progress(call.console, call.control);
-  return journal_for(call, project).sync(project, {});
 }
 
 }  // namespace
@@ -114,11 +107,11 @@ bool run_demo(const Invocation& call) {
   prepare(folder);
   create_sample_shop(folder / shop_file);
   const Arguments same_project{.config = (folder / project_file).string()};
-  const ProjectSettings project = ProjectSettings::load(same_project.config);
+  Project project = Invocation{same_project, call.console, call.cancellation}.project();
 
   announce(call, "1. The first sync copies a sample shop, " + (folder / shop_file).string() +
                      ", into a warehouse, and builds a star schema.");
-  const Report<TableResult> first = sync_all(call, project);
+  const Report<TableResult> first = project.sync();
   if (!first.ok()) {
     return call.show(first);
   }
@@ -130,14 +123,14 @@ bool run_demo(const Invocation& call) {
 
   announce(call, "2. The shop trades for a day. The next sync finds and writes only the changes.");
   change_sample_shop(folder / shop_file);
-  const Report<TableResult> second = sync_all(call, project);
+  const Report<TableResult> second = project.sync();
   if (!call.show(second) || call.wants_json()) {
     return second.ok();
   }
 
   print_report(call, project);
 
-  print_next_steps(out, same_project, project.warehouse, "mart.fact_sales");
+  print_next_steps(out, same_project, project.settings().warehouse, "mart.fact_sales");
   out.line("Then try a database of your own:");
   out.line("  " + out.paint(Style::Cyan, "martsync sync --from postgres://USER@HOST/DATABASE"));
   return true;

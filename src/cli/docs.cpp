@@ -5,7 +5,6 @@
 
 #include "cli/display_text.h"
 #include "cli/output_file.h"
-#include "report/dictionary_site.h"
 
 namespace martsync::cli {
 namespace {
@@ -25,7 +24,7 @@ bool run_docs(const Invocation& call) {
   const std::filesystem::path folder = call.arguments.docs_folder;
   const std::vector<std::string> files{folder / "index.html", folder / "dictionary.json"};
   std::ranges::for_each(files, refuse_to_replace);
-  const DictionarySite site = DictionarySite::make(call.project(), call.control);
+  const DictionarySite site = call.project().docs();
   if (std::error_code fault; !std::filesystem::create_directories(folder, fault) && fault) {
     throw Error::usage("cannot make the folder " + folder.string() + ": " + fault.message());
   }

@@ -1,16 +1,18 @@
 #include "cli/invocation.h"
 
+#include <iostream>
+
 #include "cli/demo.h"
 #include "cli/display_text.h"
 #include "cli/docs.h"
 #include "cli/init.h"
 #include "cli/next_steps.h"
 #include "cli/progress_line.h"
-#include "cli/push.h"
 #include "cli/query.h"
-#include "cli/unattended.h"
-#include "run/commands.h"
-#include "run/detach.h"
+#include "cli/manual.h"
+#include "cli/signals.h"
+#include "project/project_settings.h"
+#include "project/schema.h"
 
 namespace martsync::cli {
 namespace {
@@ -25,31 +27,45 @@ VerifyOptions verify_options(const Arguments& arguments) {
           arguments.allow_deletes};
 }
 
-template <typename Work>
-auto with_progress(const Invocation& call, Work work) {
-  const ProgressLine progress(call.console, call.control);
-  return work();
+Observer observer_for(const Invocation& call) {
+  Console& console = call.console;
+  Observer observer{
+      .log = [&console](const std::string& line) { console.log(line); },
+      .run_ended = [&console, unattended = call.arguments.command == Command::Serve](const RunRecord& run) { console.log_run(run, unattended); },
+      .cancellation = &call.cancellation};
+  if (console.can_show_progress()) {
+    observer.progress = [&console, &stop = call.cancellation](const Progress& progress) {
+      console.show_progress(progress_line(progress, stop.requested()));
+    };
+  }
+  return observer;
+}
+
+Report<TableResult> run_push(const Invocation& call) {
+  const std::string& table = call.arguments.names.front();
+  if (call.arguments.pushed != "-") {
+    return call.project().push(table, call.arguments.pushed);
+  }
+  std::ios::sync_with_stdio(false);  // Or else a failed read would pass for the end.
+  return call.project().push(table, std::cin, "standard input");
 }
 
 bool run_sync(const Invocation& call) {
-  const ProjectSettings project = call.project();
-  const Report<TableResult> report = with_progress(
-      call, [&] { return journal_for(call, project).sync(project, sync_options(call.arguments)); });
+  Project project = call.project();
+  const Report<TableResult> report = project.sync(sync_options(call.arguments));
   const bool ok = call.show(report);
   const auto first_load = std::ranges::max_element(report.tables, {}, [](const TableResult& table) {
     return table.ok() && table.method == "first load" ? table.rows : -1;
   });
   if (!call.wants_json() && first_load != report.tables.end() && first_load->ok() &&
       first_load->method == "first load") {
-    print_next_steps(call.out(), call.arguments, project.warehouse, first_load->sql_name);
+    print_next_steps(call.out(), call.arguments, project.settings().warehouse, first_load->sql_name);
   }
   return ok;
 }
 
 bool run_check(const Invocation& call) {
-  const ProjectSettings project = call.project();
-  std::vector<Finding> findings = with_progress(call, [&] { return check(project, call.control); });
-  check_unattended(call, project, findings);
+  const std::vector<Finding> findings = call.project().check(call.arguments.alerts);
   if (call.wants_json()) {
     call.out().line(as_json(findings));
   } else {
@@ -61,7 +77,7 @@ bool run_check(const Invocation& call) {
 void run_detach(const Invocation& call) {
   const std::string& source = call.arguments.names.front();
   const std::vector<std::string> lines =
-      detach(call.project(), source, call.arguments.every_project, call.control);
+      call.project().detach(source, call.arguments.every_project);
   if (call.wants_json()) {
     call.out().line(lines_as_json("removed", lines));
     return;
@@ -76,9 +92,9 @@ void run_detach(const Invocation& call) {
 
 }  // namespace
 
-ProjectSettings Invocation::project() const {
+Project Invocation::project() const {
   if (!arguments.from.empty() || !arguments.to.empty()) {
-    return ProjectSettings::from_urls(arguments.from, arguments.to);
+    return Project::from_urls(arguments.from, arguments.to, observer_for(*this));
   }
   std::error_code ignored;
   if (arguments.config.empty() && !std::filesystem::exists(arguments.project_file(), ignored)) {
@@ -95,12 +111,11 @@ ProjectSettings Invocation::project() const {
                                 : no_file) +
                            ".");
   }
-  return ProjectSettings::load(arguments.project_file());
+  return Project::load(arguments.project_file(), observer_for(*this));
 }
 
 bool run_command(const Invocation& call) {
   const Arguments& arguments = call.arguments;
-  const auto show = [&](auto work) { return call.show(with_progress(call, work)); };
   switch (arguments.command) {
     case Command::Help:
       call.out().write(arguments.help);
@@ -113,36 +128,39 @@ bool run_command(const Invocation& call) {
     case Command::Check:
       return run_check(call);
     case Command::Plan:
-      return show([&] { return plan(call.project(), sync_options(arguments), call.control); });
+      return call.show(call.project().plan(sync_options(arguments)));
     case Command::Sync:
       return run_sync(call);
     case Command::Verify:
-      return show([&] {
-        const ProjectSettings project = call.project();
-        return journal_for(call, project).verify(project, verify_options(arguments));
-      });
+      return call.show(call.project().verify(verify_options(arguments)));
     case Command::Rollback:
-      return show([&] {
-        const ProjectSettings project = call.project();
-        return journal_for(call, project).rollback(project, arguments.names.front());
-      });
+      return call.show(call.project().rollback(arguments.names.front()));
     case Command::Push:
-      return show([&] { return run_push(call); });
+      return call.show(run_push(call));
     case Command::Docs:
       return run_docs(call);
     case Command::Serve:
-      run_serve(call);
+      call.project().serve(take_hangups());
       return true;
     case Command::Detach:
       run_detach(call);
       return true;
     case Command::Test:
-      return show([&] { return test(call.project(), arguments.names, call.control); });
+      return call.show(call.project().test(arguments.names));
     case Command::Query:
       run_query(call);
       return true;
     case Command::Status:
-      return show([&] { return status(call.project(), call.control); });
+      return call.show(call.project().status());
+    case Command::Schema:
+      call.out().line(project_schema());
+      return true;
+    case Command::Manual:
+      call.out().write(manual_page(describe_commands()));
+      return true;
+    case Command::Completion:
+      call.out().write(bash_completion(describe_commands()));
+      return true;
   }
   return false;
 }

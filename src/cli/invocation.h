@@ -3,9 +3,8 @@
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/text_report.h"
-#include "project/project_settings.h"
+#include "martsync/project.h"
 #include "report/json_report.h"
-#include "run/control.h"
 
 namespace martsync::cli {
 
@@ -13,13 +12,13 @@ namespace martsync::cli {
 struct Invocation {
   const Arguments& arguments;
   Console& console;
-  Control& control;
+  Cancellation& cancellation;
 
   [[nodiscard]] Output& out() const { return console.out(); }
   [[nodiscard]] bool wants_json() const { return arguments.format == Format::Json; }
 
   /// The project that `--from` and `--to` stand for, or else the one in the project file.
-  [[nodiscard]] ProjectSettings project() const;
+  [[nodiscard]] Project project() const;
 
   /// Writes a result in the chosen format, and then its errors. True if all went well.
   template <typename Table>

@@ -6,7 +6,6 @@
 
 #include "cli/invocation.h"
 #include "cli/signals.h"
-#include "serve/client.h"
 
 namespace martsync::cli {
 namespace {
@@ -36,17 +35,12 @@ int fail(Console& console, const Error& error, bool as_json_too) {
 
 int run(const std::vector<std::string>& words) {
   Console console(asks_for_json(words, "--log-format"));
-  Control control;
-  control.log = [&console](const std::string& line) { console.log(line); };
-  SharedWarehouse warehouse(control.cancellation, [&control](const ProjectSettings& project) {
-    return find_holder(project, control.cancellation);
-  });
-  control.shared = &warehouse;
-  const Signals signals(control.cancellation);
+  Cancellation cancellation;
+  const Signals signals(cancellation);
   const bool json = asks_for_json(words, "--format");
   try {
     const Arguments arguments = parse_arguments(words);
-    const bool ok = run_command({arguments, console, control});
+    const bool ok = run_command({arguments, console, cancellation});
     console.out().flush();
     return ok ? 0 : 1;
   } catch (const OutputClosed&) {

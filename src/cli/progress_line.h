@@ -1,20 +1,13 @@
 #pragma once
 
-#include <thread>
+#include <string>
 
-#include "cli/console.h"
-#include "run/control.h"
+#include "martsync/observer.h"
 
 namespace martsync::cli {
 
-/// While it lives, a terminal shows the tables and rows done, the rate and the time left.
-class ProgressLine {
- public:
-  /// Sets the counters of `control` to zero.
-  ProgressLine(Console& console, Control& control);
-
- private:
-  std::jthread painter_;
-};
+/// What a terminal shows while a command runs: the tables and rows done, the rate and the time left.
+/// Empty once it has finished.
+std::string progress_line(const Progress& progress, bool stopping);
 
 }  // namespace martsync::cli

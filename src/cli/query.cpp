@@ -3,7 +3,7 @@
 #include "cli/output_file.h"
 #include "cli/query_writers.h"
 #include "data/names.h"
-#include "run/commands.h"
+#include "project/project_settings.h"
 
 namespace martsync::cli {
 namespace {
@@ -43,13 +43,13 @@ void refuse_own_files(const ProjectSettings& project, const Arguments& arguments
   }
 }
 
-void write_result(const Invocation& call, const ProjectSettings& project, Format format,
+void write_result(const Invocation& call, Project& project, Format format,
                   Output& output) {
   const std::unique_ptr<QueryWriter> writer = format == Format::Csv
                                                   ? csv_writer(output, call.arguments.verbatim)
                                               : format == Format::Json ? json_writer(output)
                                                                        : text_writer(output);
-  query(project, call.arguments.sql, *writer, call.control);
+  project.query(call.arguments.sql, *writer);
   writer->finish();
 }
 
@@ -57,12 +57,12 @@ void write_result(const Invocation& call, const ProjectSettings& project, Format
 
 void run_query(const Invocation& call) {
   const Arguments& arguments = call.arguments;
-  const ProjectSettings project = call.project();
+  Project project = call.project();
   if (arguments.output.empty() || arguments.output == "-" || arguments.output == "/dev/stdout") {
     write_result(call, project, arguments.format, call.out());
     return;
   }
-  refuse_own_files(project, arguments);
+  refuse_own_files(project.settings(), arguments);
   const std::optional<Format> format = format_of_file(arguments);
   OutputFile file(arguments.output);
   const bool is_device = file.draft().empty();
@@ -71,7 +71,7 @@ void run_query(const Invocation& call) {
   } else if (is_device) {
     throw Error::usage("Parquet needs an ordinary file, and " + arguments.output + " is not one");
   } else {
-    query_to_parquet(project, arguments.sql, file.draft(), call.control);
+    project.query_to_parquet(arguments.sql, file.draft());
   }
   file.commit();
   if (is_device) {

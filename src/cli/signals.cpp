@@ -33,6 +33,17 @@ Signals::Signals(Cancellation& cancellation) {
 
 Signals::~Signals() { watched = nullptr; }
 
+std::function<bool()> take_hangups() {
+  sigset_t hangup{};
+  sigemptyset(&hangup);
+  sigaddset(&hangup, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &hangup, nullptr);
+  return [hangup] {
+    const timespec no_wait{};
+    return sigtimedwait(&hangup, nullptr, &no_wait) == SIGHUP;
+  };
+}
+
 void end_by_signal(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);

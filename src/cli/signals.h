@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "martsync/cancellation.h"
 
 namespace martsync::cli {
@@ -13,6 +15,10 @@ class Signals {
   Signals& operator=(const Signals&) = delete;
   ~Signals();
 };
+
+/// Tells, each time, whether a SIGHUP has come. The signal stays blocked in every thread, so that it
+/// interrupts no call of a run. Call this before any other thread exists.
+std::function<bool()> take_hangups();
 
 /// Ends the process as `signal` does by default, which shells know not to remark on for SIGPIPE.
 [[noreturn]] void end_by_signal(int signal);

@@ -18,6 +18,7 @@
 #include "connectors/sqlserver/source.h"
 #include "connectors/sqlserver/trigger_feed.h"
 #include "connectors/sqlserver/warehouse.h"
+#include "connectors/custom/source.h"
 
 namespace martsync {
 
@@ -39,6 +40,9 @@ std::unique_ptr<Source> open_source(const SourceOptions& options) {
   }
   if (options.url.scheme == "duckdb") {
     return duckdb::open_source(options);
+  }
+  if (options.url.scheme == "custom") {
+    return open_custom_source(options.provided, options.cancellation);
   }
   if (options.url.scheme == "file") {
     return files::open_source(options);

@@ -11,6 +11,7 @@
 #include "connectors/warehouse.h"
 #include "data/url.h"
 #include "martsync/cancellation.h"
+#include "martsync/custom.h"
 
 namespace martsync {
 
@@ -22,6 +23,7 @@ struct SourceOptions {
   std::shared_ptr<ProjectView> project{};
   /// `connections` is no limit of the user's, so one more may be opened for a moment.
   bool may_open_one_more = false;
+  std::shared_ptr<custom::Source> provided{};  ///< For a custom source.
 };
 
 struct WarehouseOptions {

@@ -99,6 +99,30 @@ class Funnel final : public Rows {
   std::exception_ptr failure_;
 };
 
+class ProducedRows final : public Rows {
+ public:
+  explicit ProducedRows(std::function<void(const std::function<void(Batch)>&)> produce)
+      : producer_([this, work = std::move(produce)] {
+          try {
+            work([this](Batch batch) {
+              if (!funnel_.put(std::move(batch))) {
+                throw Error("the rows are no longer wanted");
+              }
+            });
+            funnel_.close(nullptr);
+          } catch (...) {
+            funnel_.close(std::current_exception());
+          }
+        }) {}
+  ~ProducedRows() override { funnel_.close(nullptr); }
+
+  bool next(Batch& batch) override { return funnel_.next(batch); }
+
+ private:
+  Funnel funnel_;
+  std::jthread producer_;
+};
+
 class CountedRows final : public Rows {
  public:
   CountedRows(std::unique_ptr<Rows> rows, std::function<void(std::size_t)> count)
@@ -175,6 +199,10 @@ std::int64_t read_as_one(const Scan& scan, Workers& workers,
   }
   consumer.get();
   return read;
+}
+
+std::unique_ptr<Rows> produced(std::function<void(const std::function<void(Batch)>&)> produce) {
+  return std::make_unique<ProducedRows>(std::move(produce));
 }
 
 Scan counted(Scan scan, const std::function<void(std::size_t)>& count) {

@@ -23,6 +23,10 @@ std::int64_t read_batches(const Scan& scan, Workers& workers,
 std::int64_t read_as_one(const Scan& scan, Workers& workers,
                          const std::function<void(Rows&)>& consume);
 
+/// The batches that `produce` gives, on a thread of its own. Its argument throws once the stream is
+/// no longer read.
+std::unique_ptr<Rows> produced(std::function<void(const std::function<void(Batch)>&)> produce);
+
 /// `scan`, telling `count` of the rows as they are read.
 Scan counted(Scan scan, const std::function<void(std::size_t)>& count);
 

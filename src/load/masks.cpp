@@ -9,6 +9,7 @@
 #include "engine/connection.h"
 #include "engine/transform.h"
 #include "load/keyed_hash.h"
+#include "load/rewriting.h"
 
 namespace martsync {
 namespace {
@@ -106,7 +107,11 @@ std::string Masker::masked(Mask::Method with, const std::string& value) {
 }
 
 Scan Masker::scan(const std::vector<CopiedColumn>& columns,
-                  const std::function<Scan(const Columns&)>& read) {
+                  const std::function<Scan(const Columns&)>& read_source) {
+  const auto read = [&](const Columns& wanted) {
+    const Rewriting* rewriting = columns.empty() ? nullptr : columns.front().rewriting.get();
+    return rewriting == nullptr ? read_source(wanted) : rewriting->scan(engine(), wanted, read_source);
+  };
   Columns inputs;
   Columns staged;
   for (const CopiedColumn& column : columns) {

@@ -13,6 +13,8 @@
 
 namespace martsync {
 
+class Rewriting;
+
 /// A mask on one column, with its condition understood.
 struct ColumnMask {
   Mask::Method with = Mask::Method::Redact;
@@ -31,6 +33,7 @@ struct CopiedColumn {
   Column source;  ///< Relayed, where it can be.
   Column staged;  ///< Its name and type after any rename and mask.
   std::optional<ColumnMask> mask{};
+  std::shared_ptr<const Rewriting> rewriting{};  ///< The table's, which comes before any mask.
 };
 
 /// Masks rows in the in-process engine, which starts only when it is needed and never spills.
@@ -47,9 +50,9 @@ class Masker {
   /// SQL for `value`, which has any type but is not relayed, under the mask. NULL stays NULL.
   static std::string masked(Mask::Method with, const std::string& value);
 
-  /// The staged form of `columns`; `read` gives any columns of the source's rows.
+  /// The staged form of `columns`; `read_source` gives any columns of the source's rows.
   Scan scan(const std::vector<CopiedColumn>& columns,
-            const std::function<Scan(const Columns&)>& read);
+            const std::function<Scan(const Columns&)>& read_source);
 
  private:
   std::string key_;

@@ -6,6 +6,7 @@
 
 #include "data/sql_text.h"
 #include "load/target.h"
+#include "load/rewriting.h"
 
 namespace martsync {
 namespace {
@@ -134,7 +135,7 @@ void choose_key(const TableRequest& request, Shape& shape) {
   }
   shape.key = *staged;
   shape.key_enforced =
-      !table.key.empty() && std::ranges::all_of(table.key, [&](const std::string& name) {
+      table.is_stored && !table.key.empty() && std::ranges::all_of(table.key, [&](const std::string& name) {
         return std::ranges::count(key, name) > 0;
       });
   for (CopiedColumn& column : shape.columns) {
@@ -146,12 +147,17 @@ void choose_key(const TableRequest& request, Shape& shape) {
                               column.source.name, column.mask->record.method),
                   "A key takes only the mask hash.");
     }
+    if (shape.rewrites(column.source.name)) {
+      throw Error("column " + column.source.name + " is in its key, so no transform may write it");
+    }
     column.staged.names_row = true;
     column.source.names_row = !column.mask;
   }
 }
 
 }  // namespace
+
+bool Shape::rewrites(const std::string& name) const { return rewriting && rewriting->writes(name); }
 
 const CopiedColumn* Shape::from_source(const std::string& name) const {
   const auto found = std::ranges::find(
@@ -185,7 +191,7 @@ Shape choose_shape(LoadContext& context, const TableRequest& request, const Shap
     caution.emplace(request, *options.earlier);
   }
 
-  Shape shape;
+  Shape shape{.rewriting = Rewriting::of(request, source)};
   for (const Column& column : source) {
     const auto covers = [&](const Mention& mention) {
       return request.covers(mention, column.name);
@@ -200,7 +206,10 @@ Shape choose_shape(LoadContext& context, const TableRequest& request, const Shap
                std::ranges::none_of(listed, names) && caution->holds_back(column)) {
       shape.held_back.insert(column.name);
     } else {
-      shape.columns.push_back(copy_of(context, request, column, source, options.relay));
+      const bool rewritten = shape.rewrites(column.name);
+      CopiedColumn& copied = shape.columns.emplace_back(copy_of(context, request, column, source, options.relay && !rewritten));
+      copied.rewriting = shape.rewriting;
+      copied.staged.nullable |= rewritten;
     }
   }
   if (options.earlier != nullptr) {

@@ -19,7 +19,10 @@ struct Shape {
   std::vector<std::string> key;  ///< By staged names; empty for a bag of rows.
   bool key_enforced = false;     ///< The source itself keeps it unique.
   std::vector<std::string> notes;
+  std::shared_ptr<const Rewriting> rewriting{};
 
+  /// Whether a transform writes this source column.
+  [[nodiscard]] bool rewrites(const std::string& name) const;
   /// Null for a source column that is not copied.
   [[nodiscard]] const CopiedColumn* from_source(const std::string& name) const;
   /// The staged names of these source columns; nothing unless every one is copied.

@@ -7,6 +7,7 @@
 #include "data/digest.h"
 #include "data/sql_text.h"
 #include "load/indexes.h"
+#include "load/rewriting.h"
 
 namespace martsync {
 namespace {
@@ -24,7 +25,7 @@ std::string fingerprint_of(const TablePlan& plan, const Dialect& dialect) {
                         quote_name(column.staged.name), dialect.type(column.staged), mask.method,
                         mask.key_digest, mask.condition_digest);
   }
-  return digest(text);
+  return digest(plan.shape.rewriting ? text + plan.shape.rewriting->fingerprint() : text);
 }
 
 void plan_targets(LoadContext& context, TablePlan& plan, const Reshape& reshape) {

@@ -39,16 +39,16 @@ Checks read_parents(const Value& value) {
 
 const Options<Checks>& check_options() {
   static const Options<Checks> options{
-      {"unique", Shape::List, "It lists columns in which no two rows are alike.",
+      {"unique", ValueForm::List, "It lists columns in which no two rows are alike.",
        [](const Value& v) { return append({{Check::Kind::Unique, v.one_or_more_mentions()}}); }},
-      {"not_null", Shape::List, "It lists columns that are never NULL.",
+      {"not_null", ValueForm::List, "It lists columns that are never NULL.",
        [](const Value& v) { return append({{Check::Kind::NotNull, v.one_or_more_mentions()}}); }},
-      {"accepted", Shape::Mapping, "It lists a column's values, such as {status: [open, paid]}.",
+      {"accepted", {ValueForm::Mapping, ValueForm::List}, "It lists a column's values, such as {status: [open, paid]}.",
        [](const Value& v) { return append(read_accepted(v)); }},
-      {"references", Shape::Mapping,
+      {"references", ValueForm::Mapping,
        "It names the table whose key a column holds, such as {customer_id: shop.customers}.",
        [](const Value& v) { return append(read_parents(v)); }},
-      {"sql", Shape::Text, "It is a query for the rows that are wrong; the model is called this.",
+      {"sql", ValueForm::Text, "It is a query for the rows that are wrong; the model is called this.",
        [](const Value& v) { return append({{Check::Kind::Sql, {}, {}, v.mention()}}); }},
   };
   return options;
@@ -78,9 +78,9 @@ Instant read_instant(const Value& value) {
 
 const Options<Step>& step_options() {
   static const Options<Step> options{
-      {"at", Shape::Text, "It is the time of the step's run.",
+      {"at", ValueForm::Text, "It is the time of the step's run.",
        [](const Value& v) { return set(&Step::at, read_instant(v)); }},
-      {"given", Shape::Mapping, "It gives tables their rows, such as {shop.orders: [{id: 1}]}.",
+      {"given", {ValueForm::Mapping, {ValueForm::List, ValueForm::Mapping}}, "It gives tables their rows, such as {shop.orders: [{id: 1}]}.",
        [](const Value& v) {
          decltype(Step::given) given;
          for (const Value& entry : v.entries()) {
@@ -88,7 +88,7 @@ const Options<Step>& step_options() {
          }
          return set(&Step::given, given);
        }},
-      {"expect", Shape::List, "It lists the model's rows, such as [{id: 1, total: 5}].",
+      {"expect", {ValueForm::List, ValueForm::Mapping}, "It lists the model's rows, such as [{id: 1, total: 5}].",
        [](const Value& v) { return set(&Step::expect, read_rows(v)); }},
   };
   return options;
@@ -105,9 +105,9 @@ Edit<ModelTest> read_only_step(const Value& value) {
 
 const Options<ModelTest>& test_options() {
   static const Options<ModelTest> options = [] {
-    Options<ModelTest> all{{"name", Shape::Text, "It says what the test shows.",
+    Options<ModelTest> all{{"name", ValueForm::Text, "It says what the test shows.",
                             [](const Value& v) { return set(&ModelTest::name, v.mention()); }},
-                           {"steps", Shape::List, "It lists runs, each with at, given and expect.",
+                           {"steps", {ValueForm::List, keys_of(step_options())}, "It lists runs, each with at, given and expect.",
                             [](const Value& v) {
                               std::vector<Step> steps;
                               for (const Value& item : v.items()) {
@@ -116,7 +116,7 @@ const Options<ModelTest>& test_options() {
                               return add(&ModelTest::steps, steps);
                             }}};
     for (const Option<Step>& option : step_options()) {
-      all.push_back({option.key, option.shape, option.description, read_only_step});
+      all.push_back({option.key, option.syntax, option.description, read_only_step});
     }
     return all;
   }();
@@ -124,6 +124,9 @@ const Options<ModelTest>& test_options() {
 }
 
 }  // namespace
+
+Syntax checks_syntax() { return {ValueForm::List, keys_of(check_options())}; }
+Syntax tests_syntax() { return {ValueForm::List, keys_of(test_options())}; }
 
 std::vector<Check> read_checks(const Value& list) {
   Checks checks;

@@ -1,4 +1,6 @@
 #include "project/file_options.h"
+#include "data/declared_type.h"
+#include "project/text_file.h"
 
 #include <map>
 
@@ -44,76 +46,16 @@ std::vector<std::string> read_texts(const Value& value) {
   return texts;
 }
 
-const Options<FileSettings>& reading_options() {
-  using File = FileSettings;
-  static const Options<File> options{
-      {"format", Shape::Text, "It overrules the files' endings: csv, tsv, jsonl or parquet.",
-       [](const Value& v) {
-         using enum FileFormat;
-         return set(&File::format,
-                    v.choice<FileFormat>(
-                        {{"csv", Csv}, {"tsv", Tsv}, {"jsonl", JsonLines}, {"parquet", Parquet}}));
-       }},
-      {"encoding", Shape::Text, "It is the files' encoding, such as windows-1252 or utf-16.",
-       [](const Value& v) { return set(&File::encoding, read_encoding(v)); }},
-      {"delimiter", Shape::Text, "It separates the fields, such as \";\" or the word tab.",
-       [](const Value& v) { return set(&File::delimiter, read_delimiter(v)); }},
-      {"quote", Shape::Text, "It is the character around a quoted field, or none.",
-       [](const Value& v) { return set(&File::quote, read_character(v)); }},
-      {"escape", Shape::Text, "It is the character before a quote inside quotes.",
-       [](const Value& v) { return set(&File::escape, read_character(v)); }},
-      {"header_line", Shape::Text, "It is the header's line, from 1; 0 says that there is none.",
-       [](const Value& v) { return set(&File::header_line, v.count(0, 1000)); }},
-      {"decimal_mark", Shape::Text, "It is point for 1,234.5 or comma for 1.234,5.",
-       [](const Value& v) {
-         return set(&File::decimal_mark,
-                    v.choice<char>({{"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}}));
-       }},
-      {"date_order", Shape::Text, "It is dmy where 03/04/2026 is in April, and mdy where in March.",
-       [](const Value& v) {
-         using enum DateOrder;
-         return set(&File::date_order,
-                    v.choice<DateOrder>({{"dmy", DayFirst}, {"mdy", MonthFirst}}));
-       }},
-      {"nulls", Shape::List, "It lists what stands for NULL besides an empty field, such as [NA].",
-       [](const Value& v) { return set(&File::nulls, read_texts(v)); }},
-  };
-  return options;
-}
-
 Type read_type(const Value& value) {
-  std::string text = lower_case(value.text());
-  std::erase(text, ' ');
-  for (const std::string_view name : {"decimal(", "numeric("}) {
-    if (text.starts_with(name) && text.ends_with(')')) {
-      const std::string size = text.substr(name.size(), text.size() - name.size() - 1);
-      const Type type =
-          Type::parse("DECIMAL(" + size + (size.find(',') == std::string::npos ? ",0)" : ")"))
-              .value_or(Type{});
-      if (type.precision < 1 || type.precision > Type::widest_decimal || type.scale < 0 ||
-          type.scale > type.precision || type.depth > 0) {
-        throw value.must_be("decimal(DIGITS,PLACES), with at most 38 digits");
-      }
-      return type;
-    }
+  const std::string text = lower_case(trimmed(value.text()));
+  if (const std::optional<Type> type = declared_type(text)) {
+    return *type;
   }
-  if (text == "decimal" || text.starts_with("decimal(")) {
-    throw value.must_be("decimal(DIGITS,PLACES)", "Inside { }, put it in quotes.");
+  if (text.starts_with("decimal") || text.starts_with("numeric(")) {
+    throw text.ends_with(')') ? value.must_be("decimal(DIGITS,PLACES), with at most 38 digits")
+                              : value.must_be("decimal(DIGITS,PLACES)", "Inside { }, put it in quotes.");
   }
-  using enum Kind;
-  return {value.choice<Kind>({{"text", Text},
-                              {"varchar", Text},
-                              {"boolean", Boolean},
-                              {"smallint", Int16},
-                              {"integer", Int32},
-                              {"bigint", Int64},
-                              {"real", Float32},
-                              {"double", Float64},
-                              {"date", Date},
-                              {"time", Time},
-                              {"timestamp", Timestamp},
-                              {"timestamptz", TimestampTz},
-                              {"uuid", Uuid}})};
+  throw value.not_among(declared_type_names());
 }
 
 /// Applies `edit`, and notes where the project first speaks of files.
@@ -125,6 +67,28 @@ Edit<TableSettings> about_files(const Value& value, Edit<FileSettings> edit) {
 }
 
 }  // namespace
+
+const Options<FileSettings>& reading_options() {
+  using File = FileSettings;
+  static const Options<File> options{
+      choice_option("format", &File::format, "It overrules the files' endings: csv, tsv, jsonl or parquet.", Choices<FileFormat>{{"csv", FileFormat::Csv}, {"tsv", FileFormat::Tsv}, {"jsonl", FileFormat::JsonLines}, {"parquet", FileFormat::Parquet}}),
+      {"encoding", ValueForm::Text, "It is the files' encoding, such as windows-1252 or utf-16.",
+       [](const Value& v) { return set(&File::encoding, read_encoding(v)); }},
+      {"delimiter", ValueForm::Text, "It separates the fields, such as \";\" or the word tab.",
+       [](const Value& v) { return set(&File::delimiter, read_delimiter(v)); }},
+      {"quote", ValueForm::Text, "It is the character around a quoted field, or none.",
+       [](const Value& v) { return set(&File::quote, read_character(v)); }},
+      {"escape", ValueForm::Text, "It is the character before a quote inside quotes.",
+       [](const Value& v) { return set(&File::escape, read_character(v)); }},
+      {"header_line", ValueForm::Text, "It is the header's line, from 1; 0 says that there is none.",
+       [](const Value& v) { return set(&File::header_line, v.count(0, 1000)); }},
+      choice_option("decimal_mark", &File::decimal_mark, "It is point for 1,234.5 or comma for 1.234,5.", Choices<char>{{"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}}),
+      choice_option("date_order", &File::date_order, "It is dmy where 03/04/2026 is in April, and mdy where in March.", Choices<DateOrder>{{"dmy", DateOrder::DayFirst}, {"mdy", DateOrder::MonthFirst}}),
+      {"nulls", ValueForm::List, "It lists what stands for NULL besides an empty field, such as [NA].",
+       [](const Value& v) { return set(&File::nulls, read_texts(v)); }},
+  };
+  return options;
+}
 
 Edit<TableSettings> read_files(const Value& value) {
   for (const Mention& glob : value.one_or_more_mentions()) {

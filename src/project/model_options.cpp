@@ -13,23 +13,6 @@
 namespace martsync {
 namespace {
 
-ModelKind read_kind(const Value& value) {
-  using enum ModelKind;
-  return value.choice<ModelKind>({{"table", Table},
-                                  {"view", View},
-                                  {"dimension", Dimension},
-                                  {"fact", Fact},
-                                  {"periodic", Periodic},
-                                  {"entity", Entity},
-                                  {"calendar", Calendar}});
-}
-
-Period read_unit(const Value& value) {
-  using enum Period;
-  return value.choice<Period>(
-      {{"day", Day}, {"week", Week}, {"month", Month}, {"quarter", Quarter}, {"year", Year}});
-}
-
 Mention read_sql_file(const Value& value) {
   const std::filesystem::path file = value.folder() / value.text();
   Mention sql{"", file.string()};
@@ -53,16 +36,20 @@ std::string read_day(const Value& value) {
   return text;
 }
 
-std::vector<Lookup> read_lookups(const Value& value) {
+const Options<Lookup>& lookup_options() {
   static const Options<Lookup> options{
-      {"dimension", Shape::Text, "It names a dimension or a calendar.",
+      {"dimension", ValueForm::Text, "It names a dimension or a calendar.",
        [](const Value& v) { return set(&Lookup::dimension, v.mention()); }},
-      {"by", Shape::List, "It lists the fact's columns that hold the dimension's key.",
+      {"by", ValueForm::List, "It lists the fact's columns that hold the dimension's key.",
        [](const Value& v) { return set(&Lookup::by, v.one_or_more_mentions()); }},
   };
+  return options;
+}
+
+std::vector<Lookup> read_lookups(const Value& value) {
   std::vector<Lookup> lookups;
   for (const Value& entry : value.entries()) {
-    Lookup& lookup = lookups.emplace_back(read_settings(entry, options));
+    Lookup& lookup = lookups.emplace_back(read_settings(entry, lookup_options()));
     lookup.column = entry.key();
     if (lookup.dimension.text.empty() || lookup.by.empty()) {
       throw entry.error(lookup.column.text + " needs both dimension and by");
@@ -90,40 +77,40 @@ Edit<ModelSettings> read_table_option(const Value& value) {
 
 Options<ModelSettings> own_options() {
   return {
-      {"kind", Shape::Text, "It is table, view, dimension, fact, periodic, entity or calendar.",
-       [](const Value& v) { return set(&ModelSettings::kind, read_kind(v)); }},
-      {"sql", Shape::Text, "It is the model's query, in the warehouse's SQL.",
+      choice_option("kind", &ModelSettings::kind, "It is table, view, dimension, fact, periodic, entity or calendar.", Choices<ModelKind>{{"table", ModelKind::Table},
+                                  {"view", ModelKind::View},
+                                  {"dimension", ModelKind::Dimension},
+                                  {"fact", ModelKind::Fact},
+                                  {"periodic", ModelKind::Periodic},
+                                  {"entity", ModelKind::Entity},
+                                  {"calendar", ModelKind::Calendar}}),
+      {"sql", ValueForm::Text, "It is the model's query, in the warehouse's SQL.",
        [](const Value& v) { return set(&ModelSettings::sql, v.mention()); }},
-      {"file", Shape::Text, "It names a file that holds the model's query.",
+      {"file", ValueForm::Text, "It names a file that holds the model's query.",
        [](const Value& v) { return set(&ModelSettings::sql, read_sql_file(v)); }},
-      {"needs", Shape::List, "It lists inputs that the SQL does not name.",
+      {"needs", ValueForm::List, "It lists inputs that the SQL does not name.",
        [](const Value& v) { return set(&ModelSettings::needs, v.mentions()); }},
-      {"checks", Shape::List, "It lists checks, such as [{not_null: [amount]}].",
+      {"checks", checks_syntax(), "It lists checks, such as [{not_null: [amount]}].",
        [](const Value& v) { return set(&ModelSettings::checks, read_checks(v)); }},
-      {"tests", Shape::List, "It lists tests, each with given and expect.",
+      {"tests", tests_syntax(), "It lists tests, each with given and expect.",
        [](const Value& v) { return set(&ModelSettings::tests, read_tests(v)); }},
-      {"time", Shape::Text, "It names the column that dates a version or a fact.",
+      {"time", ValueForm::Text, "It names the column that dates a version or a fact.",
        [](const Value& v) { return set(&ModelSettings::time, v.mention()); }},
-      {"track", Shape::List, "It lists the columns whose change opens a new version.",
+      {"track", ValueForm::List, "It lists the columns whose change opens a new version.",
        [](const Value& v) { return set(&ModelSettings::track, v.mentions()); }},
-      {"surrogate_key", Shape::Text, "It names the column of keys that martsync gives out.",
+      {"surrogate_key", ValueForm::Text, "It names the column of keys that martsync gives out.",
        [](const Value& v) { return set(&ModelSettings::surrogate_key, v.text()); }},
-      {"dimensions", Shape::Mapping,
+      {"dimensions", {ValueForm::Mapping, keys_of(lookup_options())},
        "Write each as COLUMN: {dimension: mart.dim_customer, by: [customer_id]}.",
        [](const Value& v) { return set(&ModelSettings::dimensions, read_lookups(v)); }},
-      {"period", Shape::Text, "It is day, week, month, quarter or year.",
-       [](const Value& v) { return set(&ModelSettings::period, read_unit(v)); }},
-      {"start", Shape::Text, "It is the calendar's first day.",
+      choice_option("period", &ModelSettings::period, "It is day, week, month, quarter or year.", Choices<Period>{{"day", Period::Day}, {"week", Period::Week}, {"month", Period::Month}, {"quarter", Period::Quarter}, {"year", Period::Year}}),
+      {"start", ValueForm::Text, "It is the calendar's first day.",
        [](const Value& v) { return set(&ModelSettings::start, read_day(v)); }},
-      {"end", Shape::Text, "It is the calendar's last day.",
+      {"end", ValueForm::Text, "It is the calendar's last day.",
        [](const Value& v) { return set(&ModelSettings::end, read_day(v)); }},
-      {"from", Shape::Mapping, "Write each table as NAME: {COLUMN: EXPRESSION, ...}.",
+      {"from", {ValueForm::Mapping, ValueForm::Mapping}, "Write each table as NAME: {COLUMN: EXPRESSION, ...}.",
        [](const Value& v) { return set(&ModelSettings::from, read_contributions(v)); }},
-      {"delete_when", Shape::Text, "It is all or any.",
-       [](const Value& v) {
-         return set(&ModelSettings::deleted_by_any,
-                    v.choice<bool>({{"all", false}, {"any", true}}));
-       }},
+      choice_option("delete_when", &ModelSettings::deleted_by_any, "It is all or any.", Choices<bool>{{"all", false}, {"any", true}}),
   };
 }
 
@@ -219,8 +206,8 @@ const Options<ModelSettings>& model_options() {
     Options<ModelSettings> all = own_options();
     for (const Option<TableSettings>& option : table_options()) {
       if (std::ranges::count(shared, option.key) > 0) {
-        all.push_back({option.key, option.shape, option.description,
-                       option.read == nullptr ? nullptr : read_table_option});
+        all.push_back({option.key, option.syntax, option.description,
+                       read_table_option});
       }
     }
     return all;

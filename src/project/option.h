@@ -18,10 +18,9 @@ using Edit = std::function<void(Settings&)>;
 template <typename Settings>
 struct Option {
   std::string_view key;
-  Shape shape = Shape::Text;
-  std::string_view description{};  ///< For people; also the hint when the value is wrong.
-  /// Null for a key that is reserved for a later version.
-  Edit<Settings> (*read)(const Value&) = nullptr;
+  Syntax syntax;
+  std::string_view description;  ///< For people; also the hint when the value is wrong.
+  std::function<Edit<Settings>(const Value&)> read;
 };
 
 template <typename Settings>
@@ -41,8 +40,25 @@ Edit<Settings> add(std::vector<Item> Settings::* field, std::vector<Item> items)
   };
 }
 
-inline Error not_available(const Value& value, const std::string& what) {
-  return value.error(what + " is not available in this version", "Remove it.");
+/// An option that takes one of some words.
+template <typename Settings, typename Field, typename T>
+Option<Settings> choice_option(std::string_view key, Field Settings::*field, std::string_view description, const Choices<T>& choices) {
+  return {key, one_of(choices), description, [=](const Value& v) { return set(field, v.choice(choices)); }};
+}
+
+template <typename Settings>
+Option<Settings> flag_option(std::string_view key, bool Settings::*field, std::string_view description) {
+  return {key, one_of(flag_choices()), description, [=](const Value& v) { return set(field, v.flag()); }};
+}
+
+/// A mapping of these options.
+template <typename Settings>
+Syntax keys_of(const Options<Settings>& options) {
+  Syntax syntax(ValueForm::Mapping);
+  for (const Option<Settings>& option : options) {
+    syntax.keys.push_back({option.key, option.description, option.syntax});
+  }
+  return syntax;
 }
 
 /// Reads every entry of `mapping` as one of `options`, and returns what they do together.
@@ -55,18 +71,13 @@ Edit<Settings> read_options(const Value& mapping, const Options<Settings>& optio
     if (option == options.end()) {
       std::vector<std::string> known;
       for (const Option<Settings>& other : options) {
-        if (other.read != nullptr) {
           known.emplace_back(other.key);
-        }
       }
       throw entry.error(is_quotable(key) ? "unknown key " + key : "unknown key",
                         did_you_mean(key.substr(0, key.find(':')), known));
     }
-    if (option->read == nullptr) {
-      throw not_available(entry, key);
-    }
     const Value value = entry.described(option->description);
-    value.expect(option->shape);
+    value.expect(option->syntax.form);
     edits.push_back(option->read(value));
   }
   return [all = std::move(edits)](Settings& settings) {

@@ -7,6 +7,7 @@
 #include "project/service_options.h"
 #include "project/source_options.h"
 #include "project/table_options.h"
+#include "project/text_file.h"
 
 namespace martsync {
 namespace {
@@ -47,33 +48,33 @@ auto read_grants(const Value& value) {
 
 const Options<ProjectSettings>& project_options() {
   static const Options<ProjectSettings> options{
-      {"sources", Shape::Mapping, "Write each source as NAME: URL, or as NAME: with url: under it.",
+      {"sources", {ValueForm::Mapping, text_or(keys_of(source_options()))}, "Write each source as NAME: URL, or as NAME: with url: under it.",
        [](const Value& v) { return set(&ProjectSettings::sources, read_each(v, read_source)); }},
-      {"warehouse", Shape::Text, "It is the URL of the warehouse, such as warehouse.duckdb.",
+      {"warehouse", ValueForm::Text, "It is the URL of the warehouse, such as warehouse.duckdb.",
        [](const Value& v) { return set(&ProjectSettings::warehouse, read_warehouse(v)); }},
-      {"staging", Shape::Text, "It names the schema where rows wait before they are published.",
+      {"staging", ValueForm::Text, "It names the schema where rows wait before they are published.",
        [](const Value& v) { return set(&ProjectSettings::staging, read_staging(v)); }},
-      {"grants", Shape::Mapping, "It says who may read each schema, such as {mart: [analysts]}.",
+      {"grants", {ValueForm::Mapping, ValueForm::List}, "It says who may read each schema, such as {mart: [analysts]}.",
        [](const Value& v) { return set(&ProjectSettings::grants, read_grants(v)); }},
-      {"mask_key", Shape::Text, "It is the secret for hash masks, best given as ${MASK_KEY}.",
+      {"mask_key", ValueForm::Text, "It is the secret for hash masks, best given as ${MASK_KEY}.",
        [](const Value& v) { return set(&ProjectSettings::mask_key, v.text()); }},
-      {"tables", Shape::Mapping, "Write each entry as SOURCE.TABLE: with its settings under it.",
+      {"tables", {ValueForm::Mapping, keys_of(table_options())}, "Write each entry as SOURCE.TABLE: with its settings under it.",
        [](const Value& v) {
          return set(&ProjectSettings::tables, read_each(v, read_table_entry));
        }},
-      {"schedules", Shape::List, "It lists when serve runs, such as [{every: 15m}].",
+      {"schedules", schedules_syntax(), "It lists when serve runs, such as [{every: 15m}].",
        [](const Value& v) { return set(&ProjectSettings::schedules, read_schedules(v)); }},
-      {"alerts", Shape::Mapping, "It says who is told of faults, by email or webhook.",
+      {"alerts", alerts_syntax(), "It says who is told of faults, by email or webhook.",
        [](const Value& v) { return set(&ProjectSettings::alerts, read_alerts(v)); }},
-      {"serve", Shape::Mapping, "It has the listen, token and url of martsync serve.",
+      {"serve", serve_syntax(), "It has the listen, token and url of martsync serve.",
        [](const Value& v) { return set(&ProjectSettings::serve, read_serve(v)); }},
-      {"retention", Shape::Text, "It is how long the run log keeps a run, such as 90d.",
+      {"retention", ValueForm::Text, "It is how long the run log keeps a run, such as 90d.",
        [](const Value& v) { return set(&ProjectSettings::retention, read_period(v)); }},
-      {"openlineage", Shape::TextOrMapping, "It is the URL that OpenLineage events are posted to.",
+      {"openlineage", openlineage_syntax(), "It is the URL that OpenLineage events are posted to.",
        [](const Value& v) { return set(&ProjectSettings::openlineage, read_openlineage(v)); }},
-      {"timezone", Shape::Text, "It names a time zone, such as Europe/Berlin.",
+      {"timezone", ValueForm::Text, "It names a time zone, such as Europe/Berlin.",
        [](const Value& v) { return set(&ProjectSettings::timezone, v.timezone()); }},
-      {"models", Shape::Mapping, "Write each model as SCHEMA.NAME: with its settings under it.",
+      {"models", {ValueForm::Mapping, keys_of(model_options())}, "Write each model as SCHEMA.NAME: with its settings under it.",
        [](const Value& v) { return set(&ProjectSettings::models, read_each(v, read_model)); }},
   };
   return options;
@@ -173,7 +174,10 @@ Url url_from_flag(const std::string& flag, const std::string& text, decltype(sou
 }  // namespace
 
 ProjectSettings ProjectSettings::load(const std::filesystem::path& file) {
-  const YamlNode tree = read_yaml(file);
+  return read(parse_yaml(read_text_file(file), file), file);
+}
+
+ProjectSettings ProjectSettings::read(const YamlNode& tree, const std::filesystem::path& file) {
   Variables variables(file.parent_path());
   const Value root(tree, file, variables);
 
@@ -238,7 +242,12 @@ TableSettings ProjectSettings::settings_for(const std::vector<std::string>& spel
       }
     }
   }
+  if (settings.transform && provided.transforms.contains(settings.transform->text)) {
+    settings.provided_transform = provided.transforms.at(settings.transform->text);
+  }
   return settings;
 }
+
+Syntax project_syntax() { return keys_of(project_options()); }
 
 }  // namespace martsync

@@ -15,6 +15,8 @@
 
 namespace martsync {
 
+struct YamlNode;
+
 struct RetrySettings {
   int attempts = 3;  ///< Tries in all, the first included.
   std::chrono::milliseconds wait{std::chrono::seconds(2)};
@@ -32,6 +34,7 @@ struct SourceSettings {
   std::chrono::milliseconds timeout{
       std::chrono::minutes(5)};  ///< The longest silence to put up with.
   bool push = false;             ///< It writes to us, and has no URL.
+  bool custom = false;  ///< The program that runs the project gives its rows.
   bool snake_case = false;       ///< `naming: snake_case`
   /// For `changes: log`, where an administrator made them; martsync makes those that are empty.
   std::string slot;
@@ -43,6 +46,12 @@ struct TableEntry {
   Mention pattern;  ///< SOURCE.TABLE or SOURCE.SCHEMA.TABLE, or a glob.
   /// Lays what this entry says over the settings that wider entries gave.
   std::function<void(TableSettings&)> apply;
+};
+
+/// What the program that runs a project has put behind its names.
+struct Provided {
+  std::map<std::string, std::shared_ptr<custom::Source>> sources;
+  std::map<std::string, std::shared_ptr<const custom::Transform>> transforms;
 };
 
 /// A project file, checked as far as that is possible with no database at hand.
@@ -62,9 +71,14 @@ struct ProjectSettings {
   ServeSettings serve;
   std::chrono::milliseconds retention{std::chrono::days(90)};  ///< Of the run log.
   std::optional<LineageSettings> openlineage;
+  Provided provided;
+
+  /// Stands for the name of the file of a project that has none.
+  static constexpr const char* no_file = "project";
 
   /// Throws a usage Error with the file, the line and the nearest known name.
   static ProjectSettings load(const std::filesystem::path& file);
+  static ProjectSettings read(const YamlNode& tree, const std::filesystem::path& file);
 
   /// The project that `--from` and `--to` stand for. An empty `to` means the default warehouse,
   /// and an empty `from` gives a project with no sources.

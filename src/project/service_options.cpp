@@ -28,25 +28,18 @@ std::string read_cron(const Value& value) {
   return std::string(trimmed(text));
 }
 
-Schedule::Work read_verify(const Value& value) {
-  using enum Schedule::Work;
-  return value.choice<Schedule::Work>({{"true", Verify}, {"repair", Repair}, {"false", Sync}});
-}
-
 const Options<Schedule>& schedule_options() {
   static const Options<Schedule> options{
-      {"every", Shape::Text, "It is the time from one run's start to the next, such as 15m.",
+      {"every", ValueForm::Text, "It is the time from one run's start to the next, such as 15m.",
        [](const Value& v) { return set(&Schedule::every, read_period(v)); }},
-      {"cron", Shape::Text, R"(It is a crontab line in quotes, such as "0 2 * * sun".)",
+      {"cron", ValueForm::Text, R"(It is a crontab line in quotes, such as "0 2 * * sun".)",
        [](const Value& v) { return set(&Schedule::cron, read_cron(v)); }},
-      {"timezone", Shape::Text, "It is the zone of cron's times, such as Europe/Berlin.",
+      {"timezone", ValueForm::Text, "It is the zone of cron's times, such as Europe/Berlin.",
        [](const Value& v) { return set(&Schedule::timezone, v.timezone()); }},
-      {"select", Shape::List, "It lists the tables to run, by name or glob.",
+      {"select", ValueForm::List, "It lists the tables to run, by name or glob.",
        [](const Value& v) { return set(&Schedule::select, v.one_or_more_mentions()); }},
-      {"full", Shape::Text, "It makes each run a reload.",
-       [](const Value& v) { return set(&Schedule::full, v.flag()); }},
-      {"verify", Shape::Text, "It is true to compare with the source, or repair to mend as well.",
-       [](const Value& v) { return set(&Schedule::work, read_verify(v)); }},
+      flag_option("full", &Schedule::full, "It makes each run a reload."),
+      choice_option("verify", &Schedule::work, "It is true to compare with the source, or repair to mend as well.", Choices<Schedule::Work>{{"true", Schedule::Work::Verify}, {"repair", Schedule::Work::Repair}, {"false", Schedule::Work::Sync}}),
   };
   return options;
 }
@@ -119,15 +112,14 @@ Edit<EmailSettings> read_smtp(const Value& value) {
 const Options<EmailSettings>& email_options() {
   using Email = EmailSettings;
   static const Options<Email> options{
-      {"smtp", Shape::Text, "It is the mail server, such as smtps://etl:${PASSWORD}@host.",
+      {"smtp", ValueForm::Text, "It is the mail server, such as smtps://etl:${PASSWORD}@host.",
        read_smtp},
-      {"from", Shape::Text, "It is the sender's address.",
+      {"from", ValueForm::Text, "It is the sender's address.",
        [](const Value& v) { return set(&Email::from, read_address(v)); }},
-      {"to", Shape::List, "It lists the addresses that get every alert.",
+      {"to", ValueForm::List, "It lists the addresses that get every alert.",
        [](const Value& v) { return set(&Email::to, read_addresses(v)); }},
-      {"tls", Shape::Text, "It is false for an smtp:// server that has no STARTTLS.",
-       [](const Value& v) { return set(&Email::tls, v.flag()); }},
-      {"ca_file", Shape::Text, "It names the certificates to trust for the mail server.",
+      flag_option("tls", &Email::tls, "It is false for an smtp:// server that has no STARTTLS."),
+      {"ca_file", ValueForm::Text, "It names the certificates to trust for the mail server.",
        [](const Value& v) {
          return set(&Email::ca_file, std::filesystem::absolute(v.folder() / v.text()));
        }},
@@ -162,15 +154,15 @@ std::string read_token(const Value& value) {
 
 const Options<AlertSettings>& alert_options() {
   static const Options<AlertSettings> options{
-      {"email", Shape::Mapping, "Write it as {smtp: URL, from: ADDRESS, to: [ADDRESS]}.",
+      {"email", keys_of(email_options()), "Write it as {smtp: URL, from: ADDRESS, to: [ADDRESS]}.",
        [](const Value& v) { return set(&AlertSettings::email, read_email(v)); }},
-      {"webhook", Shape::List, "It is a URL to post alerts to, or a list of them.",
+      {"webhook", ValueForm::List, "It is a URL to post alerts to, or a list of them.",
        [](const Value& v) {
          std::vector<std::string> urls;
          std::ranges::transform(v.items(), std::back_inserter(urls), read_http_url);
          return set(&AlertSettings::webhooks, urls);
        }},
-      {"max_log", Shape::Text, "It is how much change log a source may hold for martsync.",
+      {"max_log", ValueForm::Text, "It is how much change log a source may hold for martsync.",
        [](const Value& v) {
          const std::optional<std::int64_t> bytes = parse_size(v.text());
          if (!bytes) {
@@ -202,11 +194,11 @@ Edit<ServeSettings> read_listen(const Value& value) {
 
 const Options<ServeSettings>& serve_options() {
   static const Options<ServeSettings> options{
-      {"listen", Shape::Text, R"(It is the address to listen on, such as "127.0.0.1:8484".)",
+      {"listen", ValueForm::Text, R"(It is the address to listen on, such as "127.0.0.1:8484".)",
        read_listen},
-      {"token", Shape::Text, "It is the secret that clients send, best given as ${MARTSYNC_TOKEN}.",
+      {"token", ValueForm::Text, "It is the secret that clients send, best given as ${MARTSYNC_TOKEN}.",
        [](const Value& v) { return set(&ServeSettings::token, read_token(v)); }},
-      {"url", Shape::Text, "It is where people reach the dashboard, for the links in alerts.",
+      {"url", ValueForm::Text, "It is where people reach the dashboard, for the links in alerts.",
        [](const Value& v) {
          std::string url = read_http_url(v);
          if (url.find_first_of("@?#") != std::string::npos) {
@@ -221,17 +213,22 @@ const Options<ServeSettings>& serve_options() {
 const Options<LineageSettings>& lineage_options() {
   using Lineage = LineageSettings;
   static const Options<Lineage> options{
-      {"url", Shape::Text, "It is the whole URL to post to, such as http://host/api/v1/lineage.",
+      {"url", ValueForm::Text, "It is the whole URL to post to, such as http://host/api/v1/lineage.",
        [](const Value& v) { return set(&Lineage::url, read_http_url(v)); }},
-      {"token", Shape::Text, "It is sent as a bearer token.",
+      {"token", ValueForm::Text, "It is sent as a bearer token.",
        [](const Value& v) { return set(&Lineage::token, read_token(v)); }},
-      {"namespace", Shape::Text, "It is the namespace of martsync's jobs.",
+      {"namespace", ValueForm::Text, "It is the namespace of martsync's jobs.",
        [](const Value& v) { return set(&Lineage::job_namespace, v.text()); }},
   };
   return options;
 }
 
 }  // namespace
+
+Syntax schedules_syntax() { return {ValueForm::List, keys_of(schedule_options())}; }
+Syntax alerts_syntax() { return keys_of(alert_options()); }
+Syntax serve_syntax() { return keys_of(serve_options()); }
+Syntax openlineage_syntax() { return text_or(keys_of(lineage_options())); }
 
 std::vector<Schedule> read_schedules(const Value& value) {
   std::vector<Schedule> schedules;

@@ -11,6 +11,11 @@ AlertSettings read_alerts(const Value& value);
 ServeSettings read_serve(const Value& value);
 LineageSettings read_openlineage(const Value& value);
 
+Syntax schedules_syntax();
+Syntax alerts_syntax();
+Syntax serve_syntax();
+Syntax openlineage_syntax();
+
 /// Bare email addresses, with nothing in them that a mail header could take for more.
 std::vector<std::string> read_addresses(const Value& value);
 

@@ -6,10 +6,12 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <memory>
 
 #include "data/file_settings.h"
 #include "data/names.h"
 #include "martsync/error.h"
+#include "martsync/custom.h"
 
 namespace martsync {
 
@@ -84,6 +86,9 @@ struct TableSettings {
   std::vector<Mention> exclude_columns;  ///< Names or globs, from every matching entry.
   std::vector<Rename> rename;            ///< From every matching entry; a later one wins.
   std::vector<Mask> masks;               ///< From every matching entry, in the order of entries.
+
+  std::optional<Mention> transform;
+  std::shared_ptr<const custom::Transform> provided_transform;  ///< Null if nobody has given it.
 
   std::optional<Mention> cursor;
   std::optional<Lookback> lookback;

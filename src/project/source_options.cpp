@@ -29,43 +29,40 @@ std::chrono::milliseconds read_timeout(const Value& value) {
 
 const Options<RetrySettings>& retry_options() {
   static const Options<RetrySettings> options{
-      {"attempts", Shape::Text, "It is the number of tries in all, the first included.",
+      {"attempts", ValueForm::Text, "It is the number of tries in all, the first included.",
        [](const Value& v) { return set(&RetrySettings::attempts, v.count(1, 1000)); }},
-      {"wait", Shape::Text, "It is the pause before another try.",
+      {"wait", ValueForm::Text, "It is the pause before another try.",
        [](const Value& v) { return set(&RetrySettings::wait, v.duration()); }},
   };
   return options;
 }
 
-const Options<Source>& source_options() {
+}  // namespace
+
+const Options<SourceSettings>& source_options() {
   static const Options<Source> options{
-      {"url", Shape::Text, "It says where the source is, such as postgres://etl@host/shop.",
+      {"url", ValueForm::Text, "It says where the source is, such as postgres://etl@host/shop.",
        [](const Value& v) { return set(&Source::url, read_url(v, source_url)); }},
-      {"include", Shape::List, "It lists the tables to copy, by name or glob.",
+      {"include", ValueForm::List, "It lists the tables to copy, by name or glob.",
        [](const Value& v) { return set(&Source::include, v.one_or_more_mentions()); }},
-      {"exclude", Shape::List, "It lists the tables to leave out, by name or glob.",
+      {"exclude", ValueForm::List, "It lists the tables to leave out, by name or glob.",
        [](const Value& v) { return set(&Source::exclude, v.mentions()); }},
-      {"connections", Shape::Text, "It is the most connections that martsync opens to the source.",
+      {"connections", ValueForm::Text, "It is the most connections that martsync opens to the source.",
        [](const Value& v) { return set(&Source::connections, v.count(1, 1000)); }},
-      {"retry", Shape::Mapping, "It is for faults that can pass, such as {attempts: 5, wait: 30s}.",
+      {"retry", keys_of(retry_options()), "It is for faults that can pass, such as {attempts: 5, wait: 30s}.",
        [](const Value& v) { return set(&Source::retry, read_settings(v, retry_options())); }},
-      {"timeout", Shape::Text, "It is the longest silence from the source to put up with.",
+      {"timeout", ValueForm::Text, "It is the longest silence from the source to put up with.",
        [](const Value& v) { return set(&Source::timeout, read_timeout(v)); }},
-      {"naming", Shape::Text, "It is snake_case, or keep to leave names as they are.",
-       [](const Value& v) {
-         return set(&Source::snake_case, v.choice<bool>({{"snake_case", true}, {"keep", false}}));
-       }},
-      {"slot", Shape::Text, "It names a replication slot that was made for changes: log.",
+      choice_option("naming", &Source::snake_case, "It is snake_case, or keep to leave names as they are.", Choices<bool>{{"snake_case", true}, {"keep", false}}),
+      {"slot", ValueForm::Text, "It names a replication slot that was made for changes: log.",
        [](const Value& v) { return set(&Source::slot, v.text()); }},
-      {"publication", Shape::Text, "It names a publication that was made for changes: log.",
+      {"publication", ValueForm::Text, "It names a publication that was made for changes: log.",
        [](const Value& v) { return set(&Source::publication, v.text()); }},
-      {"push", Shape::Text, "It is true for a source that writes to the warehouse itself.",
-       [](const Value& v) { return set(&Source::push, v.flag()); }},
+      flag_option("custom", &Source::custom, "It is true for a source that the program which runs the project provides."),
+      flag_option("push", &Source::push, "It is true for a source that writes to the warehouse itself."),
   };
   return options;
 }
-
-}  // namespace
 
 SourceSettings read_source(const Value& entry) {
   const std::string name = entry.key().text;
@@ -73,10 +70,16 @@ SourceSettings read_source(const Value& entry) {
     throw entry.error("a source's name must be short, and cannot hold a dot or any of * : = @",
                       "Write each source as NAME: URL.");
   }
-  entry.expect(Shape::TextOrMapping);
+  entry.expect(ValueForm::TextOrMapping);
   Source source = entry.is_text() ? Source{.url = read_url(entry, source_url)}
                                   : read_settings(entry, source_options());
   source.name = name;
+  if (source.custom && (source.push || !source.url.scheme.empty())) {
+    throw entry.error("the source " + name + " is custom, so it takes no url or push");
+  }
+  if (source.custom) {
+    source.url = {"custom", "", name};
+  }
   if (source.url.scheme.empty() != source.push) {
     throw entry.error("the source " + name +
                       (source.push ? " writes to us, so it takes no url" : " has no url"));

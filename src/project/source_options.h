@@ -5,9 +5,11 @@
 
 #include "project/project_settings.h"
 #include "project/value.h"
+#include "project/option.h"
 
 namespace martsync {
 
+const Options<SourceSettings>& source_options();
 /// Reads one entry under `sources:`, in its short form or its long one.
 SourceSettings read_source(const Value& entry);
 

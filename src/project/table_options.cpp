@@ -23,15 +23,6 @@ const Value& for_one_table(const Value& value) {
 
 bool says_source(const Value& value) { return value.is_text() && value.text() == "source"; }
 
-Changes read_changes(const Value& value) {
-  return value.choice<Changes>({{"auto", Changes::Auto},
-                                {"compare", Changes::Compare},
-                                {"cursor", Changes::Cursor},
-                                {"log", Changes::Log},
-                                {"trigger", Changes::Trigger},
-                                {"reload", Changes::Reload}});
-}
-
 TableName read_target(const Value& value) {
   const std::string text = for_one_table(value).text();
   const std::size_t dot = text.find('.');
@@ -57,31 +48,30 @@ std::vector<ColumnDescription> read_descriptions(const Value& value) {
   return descriptions;
 }
 
-Mask::Method read_mask_method(const Value& value) {
+Choices<Mask::Method> mask_methods() {
   using enum Mask::Method;
-  return value.choice<Mask::Method>({{"hash", Hash},
+  return {{"hash", Hash},
                                      {"redact", Redact},
                                      {"nullify", Nullify},
                                      {"partial", Partial},
-                                     {"email", Email}});
+                                     {"email", Email}};
 }
 
 const Options<Mask>& mask_options() {
   static const Options<Mask> options{
-      {"with", Shape::Text, "It is hash, redact, nullify, partial or email.",
-       [](const Value& v) { return set(&Mask::with, read_mask_method(v)); }},
-      {"when", Shape::Text, "It is a condition, in DuckDB's SQL, for the rows to mask.",
+      choice_option("with", &Mask::with, "It is hash, redact, nullify, partial or email.", mask_methods()),
+      {"when", ValueForm::Text, "It is a condition, in DuckDB's SQL, for the rows to mask.",
        [](const Value& v) { return set(&Mask::when, v.mention()); }},
-      {"unless", Shape::Text, "It is a condition, in DuckDB's SQL, for the rows to leave unmasked.",
+      {"unless", ValueForm::Text, "It is a condition, in DuckDB's SQL, for the rows to leave unmasked.",
        [](const Value& v) { return set(&Mask::unless, v.mention()); }},
   };
   return options;
 }
 
 Mask read_mask(const Value& entry) {
-  entry.expect(Shape::TextOrMapping);
+  entry.expect(ValueForm::TextOrMapping);
   if (entry.is_text()) {
-    return {entry.key(), read_mask_method(entry)};
+    return {entry.key(), entry.choice(mask_methods())};
   }
   Mask mask = read_settings(entry, mask_options());
   mask.column = entry.key();
@@ -151,79 +141,74 @@ ReferenceSettings read_references(const Value& value) {
 
 const Options<Table>& table_options() {
   static const Options<Table> options{
-      {"changes", Shape::Text,
-       "It says how changes are found: auto, compare, cursor, log, trigger or reload.",
-       [](const Value& v) { return set(&Table::changes, read_changes(v)); }},
-      {"key", Shape::List, "It lists the columns that tell one row from another.",
+      choice_option("changes", &Table::changes, "It says how changes are found: auto, compare, cursor, log, trigger or reload.", Choices<Changes>{{"auto", Changes::Auto},
+                                {"compare", Changes::Compare},
+                                {"cursor", Changes::Cursor},
+                                {"log", Changes::Log},
+                                {"trigger", Changes::Trigger},
+                                {"reload", Changes::Reload}}),
+      {"key", ValueForm::List, "It lists the columns that tell one row from another.",
        [](const Value& v) { return set(&Table::key, v.one_or_more_mentions()); }},
-      {"as", Shape::Text, "It names the copy in the warehouse, such as mart.revenue.",
+      {"as", ValueForm::Text, "It names the copy in the warehouse, such as mart.revenue.",
        [](const Value& v) { return set(&Table::as, read_target(v)); }},
-      {"adopt", Shape::Text, "It lets martsync take over a table that it did not make.",
-       [](const Value& v) { return set(&Table::adopt, v.flag()); }},
-      {"max_deletes", Shape::Text, "It is the most that one run may delete, such as 20%.",
+      flag_option("adopt", &Table::adopt, "It lets martsync take over a table that it did not make."),
+      {"max_deletes", ValueForm::Text, "It is the most that one run may delete, such as 20%.",
        [](const Value& v) { return set(&Table::max_deletes, v.share()); }},
-      {"sql", Shape::Text, "It is a query, in the source's SQL, to copy in place of a table.",
+      {"sql", ValueForm::Text, "It is a query, in the source's SQL, to copy in place of a table.",
        [](const Value& v) { return set(&Table::sql, for_one_table(v).mention()); }},
-      {"where", Shape::Text, "It is a condition, in the source's SQL, for the rows to copy.",
+      {"where", ValueForm::Text, "It is a condition, in the source's SQL, for the rows to copy.",
        [](const Value& v) { return set(&Table::where, v.mention()); }},
-      {"columns", Shape::List, "It lists the columns to copy, by name or glob.",
+      {"columns", ValueForm::List, "It lists the columns to copy, by name or glob.",
        [](const Value& v) { return set(&Table::columns, v.one_or_more_mentions()); }},
-      {"exclude_columns", Shape::List, "It lists the columns to leave out, by name or glob.",
+      {"exclude_columns", ValueForm::List, "It lists the columns to leave out, by name or glob.",
        [](const Value& v) { return add(&Table::exclude_columns, v.mentions()); }},
-      {"rename", Shape::Mapping, "It gives columns new names, such as {addr1: street}.",
+      {"rename", ValueForm::Mapping, "It gives columns new names, such as {addr1: street}.",
        [](const Value& v) { return add(&Table::rename, read_renames(v)); }},
-      {"mask", Shape::Mapping, "It gives columns a mask, such as {email: hash}.",
+      {"mask", {ValueForm::Mapping, text_or(keys_of(mask_options()), one_of(mask_methods()))}, "It gives columns a mask, such as {email: hash}.",
        [](const Value& v) { return add(&Table::masks, read_masks(v)); }},
-      {"cursor", Shape::Text, "It names a column that grows with each change.",
+      {"cursor", ValueForm::Text, "It names a column that grows with each change.",
        [](const Value& v) { return set(&Table::cursor, v.mention()); }},
-      {"lookback", Shape::Text, "It says how far behind its last position a cursor load starts.",
+      {"lookback", ValueForm::Text, "It says how far behind its last position a cursor load starts.",
        [](const Value& v) { return set(&Table::lookback, read_lookback(v)); }},
-      {"deletes", Shape::Text, "It says what a delete does to the copy: hard, soft or ignore.",
-       [](const Value& v) {
-         using enum Deletes;
-         return set(&Table::deletes,
-                    v.choice<Deletes>({{"hard", Hard}, {"soft", Soft}, {"ignore", Ignore}}));
-       }},
-      {"history", Shape::Text, "It keeps every version of every row in TABLE__history.",
-       [](const Value& v) { return set(&Table::history, v.flag()); }},
-      {"lake", Shape::Text, "It names a folder that gets each run's changes as Parquet.",
+      choice_option("deletes", &Table::deletes, "It says what a delete does to the copy: hard, soft or ignore.", Choices<Deletes>{{"hard", Deletes::Hard}, {"soft", Deletes::Soft}, {"ignore", Deletes::Ignore}}),
+      flag_option("history", &Table::history, "It keeps every version of every row in TABLE__history."),
+      {"lake", ValueForm::Text, "It names a folder that gets each run's changes as Parquet.",
        [](const Value& v) {
          return set(&Table::lake,
                     std::filesystem::absolute(v.folder() / v.text()).lexically_normal());
        }},
-      {"drift", Shape::Text, "It says what a change to the source's columns does: apply or stop.",
-       [](const Value& v) {
-         return set(&Table::drift,
-                    v.choice<Drift>({{"apply", Drift::Apply}, {"stop", Drift::Stop}}));
-       }},
-      {"keep", Shape::Text, "It is the number of earlier copies that reloads keep.",
+      choice_option("drift", &Table::drift, "It says what a change to the source's columns does: apply or stop.", Choices<Drift>{{"apply", Drift::Apply}, {"stop", Drift::Stop}}),
+      {"keep", ValueForm::Text, "It is the number of earlier copies that reloads keep.",
        [](const Value& v) { return set(&Table::keep, v.count(0, 1000)); }},
-      {"indexes", Shape::List, "It is the word source, or a list such as [[a, b], c].",
+      {"indexes", {ValueForm::List, ValueForm::List}, "It is the word source, or a list such as [[a, b], c].",
        [](const Value& v) { return set(&Table::indexes, read_indexes(v)); }},
-      {"references", Shape::TextOrMapping,
+      {"references", ValueForm::TextOrMapping,
        "It is the word source, or a mapping such as {customer_id: shop.customers}.",
        [](const Value& v) { return set(&Table::references, read_references(v)); }},
-      {"before", Shape::List, "It is the warehouse's SQL to run before changes are applied.",
+      {"before", ValueForm::List, "It is the warehouse's SQL to run before changes are applied.",
        [](const Value& v) { return set(&Table::before, v.mentions()); }},
-      {"after", Shape::List, "It is the warehouse's SQL to run after changes are applied.",
+      {"after", ValueForm::List, "It is the warehouse's SQL to run after changes are applied.",
        [](const Value& v) { return set(&Table::after, v.mentions()); }},
-      {"files", Shape::List, "It lists the files that make the table, such as sales/*.csv.",
+      {"files", ValueForm::List, "It lists the files that make the table, such as sales/*.csv.",
        [](const Value& v) { return read_files(for_one_table(v)); }},
-      {"read", Shape::Mapping, "It says how files are written, such as {date_order: dmy}.",
+      {"read", keys_of(reading_options()), "It says how files are written, such as {date_order: dmy}.",
        read_reading},
-      {"types", Shape::Mapping, "It gives the columns of files their types, such as {zip: text}.",
+      {"types", ValueForm::Mapping, "It gives the columns of files their types, such as {zip: text}.",
        read_types},
-      {"sequence", Shape::Text, "It names the column that orders the rows pushed for one key.",
+      {"sequence", ValueForm::Text, "It names the column that orders the rows pushed for one key.",
        [](const Value& v) { return set(&Table::sequence, v.mention()); }},
-      {"freshness", Shape::Text, "It is the age at which the table counts as stale, such as 1h.",
+      {"freshness", ValueForm::Text, "It is the age at which the table counts as stale, such as 1h.",
        [](const Value& v) { return set(&Table::freshness, read_period(v)); }},
-      {"owners", Shape::List, "It lists the email addresses that also get the table's alerts.",
+      {"owners", ValueForm::List, "It lists the email addresses that also get the table's alerts.",
        [](const Value& v) { return set(&Table::owners, read_addresses(v)); }},
-      {"description", Shape::Text, "It says what the table holds, for the dictionary.",
+      {"description", ValueForm::Text, "It says what the table holds, for the dictionary.",
        [](const Value& v) { return set(&Table::description, v.text()); }},
-      {"descriptions", Shape::Mapping, "It describes columns, such as {city: Where invoices go.}.",
+      {"descriptions", ValueForm::Mapping, "It describes columns, such as {city: Where invoices go.}.",
        [](const Value& v) { return add(&Table::descriptions, read_descriptions(v)); }},
-      {"distribute_by"},
+      {"transform", ValueForm::Text, "It names a transform that the program which runs the project provides.",
+       [](const Value& v) { return set(&Table::transform, v.mention()); }},
+      {"distribute_by", ValueForm::Text, "It names the column that shards the table on Citus, or is all for a copy on each node.",
+       [](const Value& v) { return set(&Table::distribute_by, v.mention()); }},
   };
   return options;
 }

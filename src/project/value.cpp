@@ -30,17 +30,17 @@ Value Value::under_glob() const {
   return value;
 }
 
-void Value::expect(Shape shape) const {
+void Value::expect(ValueForm shape) const {
   const NodeKind kind = node_->kind;
-  if (shape == Shape::Text && kind != NodeKind::Text) {
+  if (shape == ValueForm::Text && kind != NodeKind::Text) {
     throw error(subject_ + (kind == NodeKind::Empty ? " has no value" : " must be a single value"));
   }
-  if (shape == Shape::List && kind == NodeKind::Mapping) {
+  if (shape == ValueForm::List && kind == NodeKind::Mapping) {
     throw error(subject_ + " must be a list, such as [a, b]");
   }
-  const bool wants_mapping = shape == Shape::Mapping || shape == Shape::TextOrMapping;
+  const bool wants_mapping = shape == ValueForm::Mapping || shape == ValueForm::TextOrMapping;
   if ((wants_mapping && kind == NodeKind::List) ||
-      (shape == Shape::Mapping && kind == NodeKind::Text)) {
+      (shape == ValueForm::Mapping && kind == NodeKind::Text)) {
     throw error(subject_ + " must be a mapping of `name: value` entries");
   }
 }
@@ -56,17 +56,17 @@ std::vector<Value> Value::children() const {
 }
 
 std::vector<Value> Value::entries() const {
-  expect(Shape::Mapping);
+  expect(ValueForm::Mapping);
   return children();
 }
 
 std::vector<Value> Value::items() const {
-  expect(Shape::List);
+  expect(ValueForm::List);
   return is_text() ? std::vector{*this} : children();
 }
 
 std::string Value::text() const {
-  expect(Shape::Text);
+  expect(ValueForm::Text);
   std::string expanded;
   try {
     expanded = variables_->expand(node_->text);
@@ -98,15 +98,16 @@ std::vector<Mention> Value::one_or_more_mentions() const {
   return all;
 }
 
+const Choices<bool>& flag_choices() {
+  static const Choices<bool> choices{{"true", true}, {"yes", true}, {"on", true}, {"1", true}, {"false", false}, {"no", false}, {"off", false}, {"0", false}};
+  return choices;
+}
+
 bool Value::flag() const {
-  const std::string word = lower_case(trimmed(text()));
-  if (word == "true" || word == "yes" || word == "on" || word == "1") {
-    return true;
+  if (!std::ranges::contains(one_of(flag_choices()).words, lower_case(trimmed(text())))) {
+    throw must_be("true or false");
   }
-  if (word == "false" || word == "no" || word == "off" || word == "0") {
-    return false;
-  }
-  throw must_be("true or false");
+  return choice(flag_choices());
 }
 
 int Value::count(int least, int most) const {
@@ -143,7 +144,7 @@ std::optional<std::string> Value::cell() const {
   if (node_->kind == NodeKind::Empty) {
     return std::nullopt;
   }
-  expect(Shape::Text);
+  expect(ValueForm::Text);
   return node_->text;
 }
 
@@ -151,9 +152,13 @@ std::size_t Value::position_among(const std::vector<std::string>& names) const {
   const std::string word = lower_case(trimmed(text()));
   const auto found = std::ranges::find(names, word);
   if (found == names.end()) {
-    throw must_be(fmt::format("one of {}", fmt::join(names, ", ")), did_you_mean(word, names));
+    throw not_among(names);
   }
   return found - names.begin();
+}
+
+Error Value::not_among(const std::vector<std::string>& names) const {
+  return must_be(fmt::format("one of {}", fmt::join(names, ", ")), did_you_mean(lower_case(trimmed(text())), names));
 }
 
 Mention Value::mention_of(std::string text) const {

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,16 +11,9 @@
 #include "project/settings.h"
 #include "project/variables.h"
 #include "project/yaml_tree.h"
+#include "project/syntax.h"
 
 namespace martsync {
-
-/// What a value may look like in the file.
-enum class Shape : std::uint8_t {
-  Text,  ///< Numbers and flags too, since any of them may be written as `${VAR}`.
-  List,  ///< A lone text counts as a list of one.
-  Mapping,
-  TextOrMapping,
-};
 
 /// One value of a project file, read as the type that its option needs, with variables replaced.
 /// Each reader throws a usage Error with the file and line, and quotes nothing that could be
@@ -39,7 +31,7 @@ class Value {
 
   [[nodiscard]] bool is_text() const { return node_->kind == YamlNode::Kind::Text; }
   [[nodiscard]] bool is_under_glob() const { return under_glob_; }
-  void expect(Shape shape) const;
+  void expect(ValueForm shape) const;
 
   [[nodiscard]] std::vector<Value> entries() const;  ///< Of a mapping.
   [[nodiscard]] std::vector<Value> items() const;    ///< Of a list.
@@ -60,17 +52,14 @@ class Value {
   [[nodiscard]] std::filesystem::path folder() const { return file_->parent_path(); }
 
   template <typename T>
-  [[nodiscard]] T choice(std::initializer_list<std::pair<const char*, T>> choices) const {
-    std::vector<std::string> names;
-    for (const auto& named : choices) {
-      names.emplace_back(named.first);
-    }
-    return choices.begin()[position_among(names)].second;
+  [[nodiscard]] T choice(const Choices<T>& choices) const {
+    return choices[position_among(one_of(choices).words)].second;
   }
 
   [[nodiscard]] Error error(const std::string& message, const std::string& hint = {}) const;
   /// "KEY must be `what`, not VALUE". Not for a value that is a secret.
   [[nodiscard]] Error must_be(const std::string& what, const std::string& hint = {}) const;
+  [[nodiscard]] Error not_among(const std::vector<std::string>& names) const;
 
  private:
   [[nodiscard]] Mention mention_of(std::string text) const;
@@ -84,6 +73,9 @@ class Value {
   std::string_view description_;
   bool under_glob_ = false;
 };
+
+/// The spellings of true and false.
+const Choices<bool>& flag_choices();
 
 /// Whether a message may repeat this text from the file.
 bool is_quotable(std::string_view text);

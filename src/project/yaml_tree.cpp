@@ -201,8 +201,7 @@ std::string syntax_hint(const YAML::Exception& fault, const std::string& text) {
 
 }  // namespace
 
-YamlNode read_yaml(const std::filesystem::path& file) {
-  std::string text = read_text_file(file);
+YamlNode parse_yaml(std::string text, const std::filesystem::path& file) {
   // yaml-cpp lets an open quote swallow the rest of a file that ends in white space.
   text.erase(text.find_last_not_of(" \t\n") + 1);
   std::istringstream stream(text);

@@ -12,9 +12,9 @@ SourceTable declared_table(const Mention& entry, const TableName& name,
     throw entry.error(entry.text + " is a push table, so it needs types and key",
                       "Give it, say, types: {id: integer, colour: text} and key: [id].");
   }
-  if (settings.where || settings.sql || !settings.files.files.empty() ||
+  if (settings.where || settings.sql || settings.transform || !settings.files.files.empty() ||
       (settings.changes != Changes::Auto && !entry.under_glob)) {
-    throw entry.error(entry.text + " is a push table, so it takes no where, sql, files or changes");
+    throw entry.error(entry.text + " is a push table, so it takes no where, sql, files, transform or changes");
   }
   SourceTable table{.name = name, .identity = pushed_identity + name.text()};
   for (const Mention& column : settings.typed_columns) {

@@ -109,12 +109,12 @@ std::string page_of(const Json& json) {
 
 }  // namespace
 
-DictionarySite DictionarySite::make(const ProjectSettings& project, Control& control) {
+DictionarySite make_dictionary_site(const ProjectSettings& project, Control& control) {
   DictionarySite site;
   std::map<std::string, Dictionary::SourceFacts> sources;
   std::vector<std::string> silent;
   for (const SourceSettings& source : project.sources) {
-    if (source.push) {
+    if (source.push || source.custom) {
       continue;
     }
     if (const std::optional<Error> failure = with_retries(

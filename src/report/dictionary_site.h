@@ -1,24 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "martsync/dictionary_site.h"
 #include "project/project_settings.h"
 #include "run/control.h"
 
 namespace martsync {
 
-/// The data dictionary, as files to publish.
-struct DictionarySite {
-  /// Reads the warehouse, and each source for its comments.
-  static DictionarySite make(const ProjectSettings& project, Control& control);
-
-  /// Whether the text of a file shows it to be one of these two.
-  static bool is_own(std::string_view text);
-
-  std::string html;  ///< One page that needs no other file.
-  std::string json;
-  std::vector<Error> errors;  ///< Of the sources that did not answer; the page names them.
-};
+/// Reads the warehouse, and each source for its comments.
+DictionarySite make_dictionary_site(const ProjectSettings& project, Control& control);
 
 }  // namespace martsync

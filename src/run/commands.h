@@ -9,25 +9,11 @@
 #include "martsync/text_table.h"
 #include "project/project_settings.h"
 #include "run/control.h"
+#include "martsync/options.h"
 
-/// What the command line does, as functions. Each throws an Error when it cannot start (a wrong
+/// What a Project does, without the run log. Each throws an Error when it cannot start (a wrong
 /// name, a warehouse that does not open); whatever fails later is in its report.
 namespace martsync {
-
-struct SyncOptions {
-  std::vector<std::string> names;  ///< Tables or globs; empty means all.
-  bool full = false;
-  bool allow_deletes = false;
-  bool accept_columns = false;  ///< Copy the new columns that masked tables hold back.
-};
-
-struct VerifyOptions {
-  std::vector<std::string> names;
-  bool counts = false;         ///< Compare row counts only.
-  double tolerance = 0.00001;  ///< With `counts`: the share by which they may differ.
-  bool repair = false;
-  bool allow_deletes = false;  ///< With `repair`.
-};
 
 /// Brings the warehouse up to date.
 Report<TableResult> sync(const ProjectSettings& project, const SyncOptions& options,

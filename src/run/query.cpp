@@ -4,9 +4,17 @@
 namespace martsync {
 namespace {
 
-void read(const ProjectSettings& project, Control& control,
-          const std::function<void(Warehouse&)>& work) {
+void read(const ProjectSettings& project, Control& control, const GuestQuery& query) {
   constexpr auto access = WarehouseOptions::Access::Query;
+  const auto work = [&](Warehouse& warehouse) {
+    if (project.warehouse.is_in_memory() && control.shared->has_been_written()) {
+      warehouse.query_for_guest(query);
+    } else if (query.sink != nullptr) {
+      warehouse.query(query.sql, *query.sink);
+    } else {
+      warehouse.query_to_parquet(query.sql, query.parquet_file);
+    }
+  };
   try {
     work(*borrow_warehouse(project, access, control));
   } catch (const Error& refusal) {
@@ -28,13 +36,12 @@ void read(const ProjectSettings& project, Control& control,
 
 void query(const ProjectSettings& project, const std::string& sql, TextSink& sink,
            Control& control) {
-  read(project, control, [&](Warehouse& warehouse) { warehouse.query(sql, sink); });
+  read(project, control, {sql, &sink});
 }
 
 void query_to_parquet(const ProjectSettings& project, const std::string& sql,
                       const std::filesystem::path& file, Control& control) {
-  read(project, control,
-       [&](Warehouse& warehouse) { warehouse.query_to_parquet(sql, file.string()); });
+  read(project, control, {sql, nullptr, file});
 }
 
 }  // namespace martsync

@@ -88,7 +88,7 @@ void Run::connect(Survey& survey) {
           : open_source(
                 {settings.url, survey.connections(), settings.timeout, control_.cancellation,
                  view_for(project_, settings, [this] { return StateStore(warehouse()).read(); }),
-                 !settings.connections});
+                 !settings.connections, auto(project_.provided.sources)[settings.name]});
   std::vector<TableRequest> tables = list_requests(project_, settings, *survey.source);
   survey.engine = survey.source->engine();
   survey.selected.clear();

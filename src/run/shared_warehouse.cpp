@@ -21,6 +21,7 @@ std::shared_ptr<Warehouse> SharedWarehouse::borrow(const ProjectSettings& projec
     }
     return embedded ? share(options, false) : open_warehouse(options);
   }
+  written_ = true;
   std::shared_ptr<Warehouse> warehouse = kept_;
   if (!warehouse) {
     warehouse = embedded ? share(options, true) : open_warehouse(options);

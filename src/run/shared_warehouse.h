@@ -44,6 +44,9 @@ class SharedWarehouse {
   /// For a read that may take long, and should not keep a run from starting meanwhile.
   std::shared_ptr<Warehouse> borrow_for_long(const ProjectSettings& project);
 
+  /// Whether a warehouse in memory has been filled, and so must stay fit for more runs.
+  [[nodiscard]] bool has_been_written() const { return written_; }
+
   /// These are for the thread that writes.
   [[nodiscard]] bool keeps() const { return kept_ != nullptr; }
   /// Lets go of what is kept, so that the next to borrow gets new connections.
@@ -65,6 +68,7 @@ class SharedWarehouse {
   std::unique_ptr<Warehouse> open_;
   Url url_;  ///< Of `open_`.
   bool writable_ = false;
+  std::atomic<bool> written_{false};
   bool draining_ = false;
   int readers_ = 0;
   int writers_ = 0;

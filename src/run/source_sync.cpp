@@ -172,7 +172,7 @@ void SourceSync::acknowledge() {
 }
 
 void SourceSync::stage_all(Jobs& jobs) {
-  Progress& progress = run_.control().progress;
+  Counters& progress = run_.control().progress;
   std::set<std::string> schemas;
   for (Job* job : jobs.by_size()) {
     if (job->method.way == Method::Way::FirstLoad) {

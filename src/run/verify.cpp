@@ -80,7 +80,7 @@ std::vector<TableVerdict> verify_source(Run& run, Survey& survey, const VerifyOp
   Jobs jobs(bench, survey, {.writes = false, .compare = true}, run.control());
   std::vector<TableVerdict> verdicts(jobs.all.size());
   const std::vector<Job*> waiting = jobs.by_size();
-  Progress& progress = run.control().progress;
+  Counters& progress = run.control().progress;
   progress.tables_total = progress.tables_done + std::ssize(waiting);
   bench.workers.for_each(waiting.size(), [&](std::size_t index) {
     Job& job = *waiting[index];

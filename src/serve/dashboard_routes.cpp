@@ -86,7 +86,7 @@ class Dashboard {
     const std::shared_ptr<const ProjectSettings> project = service_.project.get();
     const Health now = health();
     const Activity activity = service_.activity.get();
-    const Progress& progress = service_.control.progress;
+    const Counters& progress = service_.control.progress;
     Json json{{"project", project_title(*project)},
               {"warehouse", project->warehouse.shown},
               {"now", micros(now.at)},

@@ -42,6 +42,7 @@ void check_schedules(const ProjectSettings& project, Control& control) {
 
 ProjectSettings reread(const ProjectSettings& running, Control& control) {
   ProjectSettings project = ProjectSettings::load(running.file);
+  project.provided = running.provided;
   if (project.warehouse.address != running.warehouse.address ||
       project.staging != running.staging || project.serve != running.serve) {
     throw Error::usage("warehouse, staging and serve cannot change while serve runs",

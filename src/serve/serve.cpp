@@ -1,6 +1,5 @@
 #include "serve/serve.h"
 
-#include <csignal>
 #include <utility>
 #include "serve/push_route.h"
 
@@ -14,23 +13,6 @@
 
 namespace martsync {
 namespace {
-
-/// SIGHUP stays blocked in every thread and is asked for, so it interrupts no call of a run.
-class Hangups {
- public:
-  Hangups() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
-  [[nodiscard]] bool take() const {
-    const timespec no_wait{};
-    return sigtimedwait(&signals_, nullptr, &no_wait) == SIGHUP;
-  }
-
- private:
-  sigset_t signals_{};
-};
 
 std::string reachable(const std::string& host) {
   return host == "0.0.0.0" ? "127.0.0.1" : host == "::" ? "::1" : host;
@@ -49,8 +31,7 @@ void announce(const Service& service, const ProjectSettings& project) {
 }  // namespace
 
 void serve(ProjectSettings project, Control& control,
-           const std::function<void(const RunRecord&)>& ended) {
-  const Hangups hangups;
+           const std::function<void(const RunRecord&)>& ended, const std::function<bool()>& wants_reload) {
   ServeClaim claim(project);
   SharedWarehouse warehouse(control.cancellation);
   const std::unique_ptr<Control, std::function<void(Control*)>> lending(
@@ -78,7 +59,7 @@ void serve(ProjectSettings project, Control& control,
   server.start();
   control.log("Listening on " + first->serve.host + ":" + std::to_string(server.port()));
   const std::optional<Error> failure =
-      failure_of([&] { writer.run([&] { return hangups.take(); }); });
+      failure_of([&] { writer.run(wants_reload); });
   control.cancellation.request();
   writer.close();
   server.stop();

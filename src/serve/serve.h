@@ -8,10 +8,8 @@
 
 namespace martsync {
 
-/// Runs the project's schedules and answers HTTP, until cancellation. SIGHUP has it read the
-/// project file again. `ended` is told of each run. Throws only if it cannot start. Call it before
-/// any other thread exists.
-void serve(ProjectSettings project, Control& control,
-           const std::function<void(const RunRecord&)>& ended);
+/// Runs the project's schedules and answers HTTP, until cancellation. `ended` is told of each run,
+/// and `wants_reload` is asked whether to read the project file again. Throws only if it cannot start.
+void serve(ProjectSettings project, Control& control, const std::function<void(const RunRecord&)>& ended, const std::function<bool()>& wants_reload);
 
 }  // namespace martsync

@@ -146,8 +146,7 @@ bool Writer::await_work(std::chrono::milliseconds time) {
 
 void Writer::run_schedule(const Schedule& schedule) {
   follower_.reset();  // It holds locks, and feeds, that the schedule may need.
-  Progress& progress = control_.progress;
-  progress.rows_read = progress.rows_expected = progress.tables_done = progress.tables_total = 0;
+  control_.progress.reset();
   publish_activity(schedule.name.text, service_time());
   const std::vector<std::string> names = selected_names(schedule);
   // The journal reports whatever fails.

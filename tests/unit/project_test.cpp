@@ -218,10 +218,6 @@ TEST_F(ProjectFile, MistakesAreNamedWithTheirLine) {
   expect_refusal("", "no sources");
 }
 
-TEST_F(ProjectFile, WhatIsNotBuiltIsRefused) {
-  expect_refusal(with_orders("distribute_by: a"), "not available in this version");
-}
-
 TEST_F(ProjectFile, PushSettingsAreForPushSources) {
   expect_refusal(with_orders("sequence: a"), "only for a push table");
   expect_refusal("sources: {till: {push: true, url: a.db}}", "takes no url");

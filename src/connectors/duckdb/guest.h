@@ -6,6 +6,7 @@
 
 #include "connectors/warehouse.h"
 #include "engine/database.h"
+#include "engine/connection.h"
 
 namespace martsync::duckdb {
 
@@ -18,7 +19,7 @@ void run_for_guest(engine::Database& database, const std::string& own_name,
 /// The guest's side: a session that only reads, each time by asking.
 std::unique_ptr<Session> guest_session(AskHolder ask);
 
-/// The statement that writes the result of `select` to a file.
-std::string copy_to_parquet(const std::string& select, const std::string& file);
+/// Writes the result of `select` to a file.
+void copy_to_parquet(engine::Connection& connection, const std::string& select, const std::string& file);
 
 }  // namespace martsync::duckdb

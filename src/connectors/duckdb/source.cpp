@@ -11,6 +11,7 @@
 #include "data/shared_parts.h"
 #include "data/sql_text.h"
 #include "engine/carrying.h"
+#include "connectors/duckdb/claim.h"
 
 namespace martsync::duckdb {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 /// The file, opened to read. Its lock keeps every writer out, so all readers see one instant.
 struct OpenFile {
   explicit OpenFile(const SourceOptions& options)
-      : database(options.cancellation), name(own_name(options.url)) {
+      : claim(options.url, false), database(options.cancellation), name(own_name(options.url)) {
     if (!std::filesystem::exists(options.url.address)) {
       throw Error("cannot open " + options.url.shown + ": there is no such file");
     }
@@ -37,6 +38,7 @@ struct OpenFile {
     return connection;
   }
 
+  Claim claim;
   engine::Database database;
   std::string name;  ///< As in DuckDB's own clients, since views and queries may use it.
 };

@@ -10,6 +10,7 @@
 #include "connectors/duckdb/file.h"
 #include "connectors/duckdb/guest.h"
 #include "connectors/duckdb/session.h"
+#include "connectors/duckdb/claim.h"
 
 namespace martsync::duckdb {
 namespace {
@@ -39,6 +40,9 @@ class DuckDbWarehouse final : public Warehouse {
         sessions_(std::numeric_limits<std::size_t>::max(), [this] { return open_session(); }) {
     if (ask_) {
       return;
+    }
+    if (!options_.url.is_in_memory()) {
+      claim_.emplace(options_.url, options_.access == WarehouseOptions::Access::Write);
     }
     engine::Connection connection(database_);
     attach(connection, options_, catalog);
@@ -183,7 +187,7 @@ class DuckDbWarehouse final : public Warehouse {
       return;
     }
     with_users_names(
-        [&](engine::Connection& connection) { connection.execute(copy_to_parquet(sql, file)); });
+        [&](engine::Connection& connection) { copy_to_parquet(connection, sql, file); });
   }
   void query_for_guest(const GuestQuery& query) override {
     run_for_guest(database_, own_name(options_.url), query);
@@ -232,6 +236,7 @@ class DuckDbWarehouse final : public Warehouse {
   WarehouseOptions options_;
   AskHolder ask_;
   DuckDbDialect dialect_;
+  std::optional<Claim> claim_;
   engine::Database database_;
   Pool<Session> sessions_;
   std::atomic<int> names_made_{0};

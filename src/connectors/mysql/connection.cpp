@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <dlfcn.h>
+#include <filesystem>
 
 #include "connectors/mysql/errors.h"
 #include "data/tuning.h"
@@ -54,6 +56,17 @@ std::string modes_to_use(const std::string& servers) {
   return modes;
 }
 
+/// The login plugins that lie beside the client library, as in a wheel; else it knows where they are.
+std::string plugin_folder() {
+  Dl_info library{};
+  std::error_code none;
+  if (dladdr(mysql_get_client_info(), &library) == 0) {
+    return "";
+  }
+  const auto folder = std::filesystem::path(library.dli_fname).replace_filename("mariadb-plugins");
+  return std::filesystem::is_directory(folder, none) ? folder.string() : "";
+}
+
 }  // namespace
 
 Connection::Connection(const ConnectionOptions& options)
@@ -74,6 +87,9 @@ void Connection::connect() {
   mysql_optionsv(mysql, MARIADB_OPT_IO_WAIT, wait_for_socket);
   mysql_optionsv(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_optionsv(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "martsync");
+  if (const std::string folder = plugin_folder(); !folder.empty()) {
+    mysql_optionsv(mysql, MYSQL_PLUGIN_DIR, folder.c_str());
+  }
   set(MYSQL_OPT_CONNECT_TIMEOUT, std::min(silence, 15U));
   set(MYSQL_OPT_READ_TIMEOUT, silence);
   set(MYSQL_OPT_WRITE_TIMEOUT, silence);

@@ -1,0 +1,16 @@
+# The .deb that `cpack` makes.
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The martsync authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "keeps a warehouse and its datamarts in step with live databases")
+set(CPACK_PACKAGE_DESCRIPTION "Exact copies, history, star schemas, merged entities, real-time updates
+and alerts, from one program and a short YAML file. With the C++ library.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, passwd, tzdata")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS tdsodbc)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/postinst)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
