@@ -16,7 +16,8 @@ struct Stations final : custom::Source {
   std::vector<custom::Table> tables() override {
     return {{"readings", {{"id", "bigint"}, {"city", "text"}, {"rain", "decimal(5,1)"}}, {"id"}}};
   }
-  void read(const std::string& /*table*/, const std::function<void(const custom::Row&)>& emit) override {
+  void read(const std::string& /*table*/,
+            const std::function<void(const custom::Row&)>& emit) override {
     emit({1, "oslo", "2.5"});
     emit({2, "Oslo", has_rained ? "4.0" : "0.0"});
     emit({3, "Lima", custom::Null{}});
@@ -31,7 +32,8 @@ struct Capitals final : custom::Transform {
   void apply(std::vector<custom::Row>& rows) const override {
     for (custom::Row& row : rows) {
       if (auto* city = std::get_if<std::string>(&row.front())) {
-        std::ranges::transform(*city, city->begin(), [](unsigned char c) { return std::toupper(c); });
+        std::ranges::transform(*city, city->begin(),
+                               [](unsigned char c) { return std::toupper(c); });
       }
     }
   }
@@ -50,12 +52,14 @@ bool sync_and_print(martsync::Project& project) {
 }
 
 bool run(const std::string& warehouse) {
-  martsync::Project project = martsync::ProjectBuilder()
-      .set({"sources", "weather", "custom"}, "true")
-      .set({"warehouse"}, warehouse)
-      .set({"tables", "weather.readings", "transform"}, "capitals")
-      .set({"models", "mart.rain", "sql"}, "select city, sum(rain) as rain from weather.readings group by city")
-      .build();
+  martsync::Project project =
+      martsync::ProjectBuilder()
+          .set({"sources", "weather", "custom"}, "true")
+          .set({"warehouse"}, warehouse)
+          .set({"tables", "weather.readings", "transform"}, "capitals")
+          .set({"models", "mart.rain", "sql"},
+               "select city, sum(rain) as rain from weather.readings group by city")
+          .build();
   const auto stations = std::make_shared<Stations>();
   project.provide("weather", stations);
   project.provide("capitals", std::make_shared<Capitals>());

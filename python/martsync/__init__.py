@@ -1,7 +1,7 @@
 """Keeps a warehouse and its datamarts in step with live databases.
 
-Each function is the command of its name. It reads `project`, by default martsync.yaml in the current
-folder, or else takes the URLs `source` and `warehouse`. Its log goes to the logger "martsync".
+Each function is the command of its name. It reads `project`, by default martsync.yaml in the
+current folder, or else takes the URLs `source` and `warehouse`. It logs to the logger "martsync".
 """
 
 import tempfile
@@ -11,11 +11,31 @@ lazy import pyarrow
 lazy from pyarrow import parquet
 
 from ._program import StrPath, run
-from .results import Error, Failed, Report, Table, TableResult, TableStatus, TableVerdict, UsageError
+from .results import (
+    Error,
+    Failed,
+    Report,
+    Table,
+    TableResult,
+    TableStatus,
+    TableVerdict,
+    UsageError,
+)
 
 __all__ = [
-    "Error", "Failed", "Report", "Table", "TableResult", "TableStatus", "TableVerdict", "UsageError",
-    "push", "query", "status", "sync", "verify",
+    "Error",
+    "Failed",
+    "Report",
+    "Table",
+    "TableResult",
+    "TableStatus",
+    "TableVerdict",
+    "UsageError",
+    "push",
+    "query",
+    "status",
+    "sync",
+    "verify",
 ]
 
 
@@ -47,7 +67,9 @@ def verify(
     return _given(run(["verify", *flags], names, TableVerdict, project, source, warehouse))
 
 
-def status(*, project: StrPath | None = None, warehouse: StrPath | None = None) -> Report[TableStatus]:
+def status(
+    *, project: StrPath | None = None, warehouse: StrPath | None = None
+) -> Report[TableStatus]:
     """How each table stands."""
     return _given(run(["status"], [], TableStatus, project, warehouse=warehouse))
 
@@ -57,7 +79,9 @@ def push(table: str, file: StrPath, *, project: StrPath | None = None) -> Report
     return _given(run(["push"], [table, file], TableResult, project))
 
 
-def query(sql: str, *, project: StrPath | None = None, warehouse: StrPath | None = None) -> pyarrow.Table:
+def query(
+    sql: str, *, project: StrPath | None = None, warehouse: StrPath | None = None
+) -> pyarrow.Table:
     """The result of one SELECT on the warehouse."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "result.parquet")

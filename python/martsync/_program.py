@@ -67,7 +67,11 @@ def _communicate(command: list[str], environment: dict[str, str]) -> tuple[int, 
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
         ) as child,
     ):
         try:
@@ -92,7 +96,7 @@ def _entry(line: str) -> tuple[int, str]:
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
-    """A Ctrl-C at a terminal has reached the child too, and a second signal would end it at once."""
+    """A Ctrl-C at a terminal reaches the child too, and a second signal would end it at once."""
     try:
         with suppress(subprocess.TimeoutExpired):
             child.communicate(timeout=0.25)

@@ -238,8 +238,9 @@ std::string Capture::by_keys(const std::vector<std::string>& columns,
 bool Capture::by_hashes() {
   const Target& copy = plan_.copy;
   // A view or a query would have to run twice. A history or a lake that starts needs every row.
-  if (plan_.request.table.form != SourceTable::Form::Table || !plan_.request.table.is_stored || !is_as_staged(copy) ||
-      plan_.alters() || live_rows() == 0 || plan_.definition().rekeyed || load_.needs_all_rows) {
+  if (plan_.request.table.form != SourceTable::Form::Table || !plan_.request.table.is_stored ||
+      !is_as_staged(copy) || plan_.alters() || live_rows() == 0 || plan_.definition().rekeyed ||
+      load_.needs_all_rows) {
     return false;
   }
   const Scan source = read_all();

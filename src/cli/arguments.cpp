@@ -8,8 +8,8 @@
 #include "data/names.h"
 #include "data/server_url.h"
 #include "martsync/error.h"
-#include "project/quantities.h"
 #include "martsync/project.h"
+#include "project/quantities.h"
 
 namespace martsync::cli {
 namespace {
@@ -328,8 +328,10 @@ Examples:
   void add_descriptions() {
     add_command(Command::Schema, "schema", "Print the JSON Schema of the project file, for editors",
                 "Example:\n  martsync schema > martsync.schema.json");
-    add_command(Command::Manual, "manual", "Print the manual page", "Example:\n  martsync manual | man -l -");
-    add_command(Command::Completion, "completion", "Print the script that completes commands in bash",
+    add_command(Command::Manual, "manual", "Print the manual page",
+                "Example:\n  martsync manual | man -l -");
+    add_command(Command::Completion, "completion",
+                "Print the script that completes commands in bash",
                 "Example:\n  source <(martsync completion)");
   }
 

@@ -7,8 +7,8 @@
 #include "cli/output_file.h"
 #include "cli/query_writers.h"
 #include "cli/sample_shop.h"
-#include "project/text_file.h"
 #include "project/project_settings.h"
+#include "project/text_file.h"
 
 namespace martsync::cli {
 namespace {

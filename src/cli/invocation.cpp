@@ -6,10 +6,10 @@
 #include "cli/display_text.h"
 #include "cli/docs.h"
 #include "cli/init.h"
+#include "cli/manual.h"
 #include "cli/next_steps.h"
 #include "cli/progress_line.h"
 #include "cli/query.h"
-#include "cli/manual.h"
 #include "cli/signals.h"
 #include "project/project_settings.h"
 #include "project/schema.h"
@@ -29,10 +29,10 @@ VerifyOptions verify_options(const Arguments& arguments) {
 
 Observer observer_for(const Invocation& call) {
   Console& console = call.console;
-  Observer observer{
-      .log = [&console](const std::string& line) { console.log(line); },
-      .run_ended = [&console, unattended = call.arguments.command == Command::Serve](const RunRecord& run) { console.log_run(run, unattended); },
-      .cancellation = &call.cancellation};
+  Observer observer{.log = [&console](const std::string& line) { console.log(line); },
+                    .run_ended = [&console, unattended = call.arguments.command == Command::Serve](
+                                     const RunRecord& run) { console.log_run(run, unattended); },
+                    .cancellation = &call.cancellation};
   if (console.can_show_progress()) {
     observer.progress = [&console, &stop = call.cancellation](const Progress& progress) {
       console.show_progress(progress_line(progress, stop.requested()));
@@ -59,7 +59,8 @@ bool run_sync(const Invocation& call) {
   });
   if (!call.wants_json() && first_load != report.tables.end() && first_load->ok() &&
       first_load->method == "first load") {
-    print_next_steps(call.out(), call.arguments, project.settings().warehouse, first_load->sql_name);
+    print_next_steps(call.out(), call.arguments, project.settings().warehouse,
+                     first_load->sql_name);
   }
   return ok;
 }

@@ -16,7 +16,11 @@ namespace {
 std::string roff(std::string_view text) {
   std::string escaped = "\\&";
   for (const char c : trimmed(text)) {
-    escaped += c == '\\' ? "\\e" : c == '-' ? "\\-" : c == '\'' ? "\\(aq" : c == '\n' ? "\n\\&" : std::string(1, c);
+    escaped += c == '\\'   ? "\\e"
+               : c == '-'  ? "\\-"
+               : c == '\'' ? "\\(aq"
+               : c == '\n' ? "\n\\&"
+                           : std::string(1, c);
   }
   return escaped;
 }
@@ -72,7 +76,8 @@ std::string manual_page(const std::vector<CommandHelp>& commands) {
     }
     page += fmt::format(".PP\n.nf\n{}\n.fi\n", roff(command.more));
   }
-  return page + ".SH SEE ALSO\nThe whole manual is in share/doc/martsync, where martsync is installed.\n";
+  return page +
+         ".SH SEE ALSO\nThe whole manual is in share/doc/martsync, where martsync is installed.\n";
 }
 
 std::string bash_completion(const std::vector<CommandHelp>& commands) {

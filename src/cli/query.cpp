@@ -43,8 +43,7 @@ void refuse_own_files(const ProjectSettings& project, const Arguments& arguments
   }
 }
 
-void write_result(const Invocation& call, Project& project, Format format,
-                  Output& output) {
+void write_result(const Invocation& call, Project& project, Format format, Output& output) {
   const std::unique_ptr<QueryWriter> writer = format == Format::Csv
                                                   ? csv_writer(output, call.arguments.verbatim)
                                               : format == Format::Json ? json_writer(output)

@@ -16,8 +16,8 @@ class Signals {
   ~Signals();
 };
 
-/// Tells, each time, whether a SIGHUP has come. The signal stays blocked in every thread, so that it
-/// interrupts no call of a run. Call this before any other thread exists.
+/// Tells, each time, whether a SIGHUP has come. The signal stays blocked in every thread, so that
+/// it interrupts no call of a run. Call this before any other thread exists.
 std::function<bool()> take_hangups();
 
 /// Ends the process as `signal` does by default, which shells know not to remark on for SIGPIPE.

@@ -1,6 +1,7 @@
 #include "connectors/registry.h"
 
 #include "connectors/change_feed.h"
+#include "connectors/custom/source.h"
 #include "connectors/duckdb/source.h"
 #include "connectors/duckdb/warehouse.h"
 #include "connectors/files/source.h"
@@ -18,7 +19,6 @@
 #include "connectors/sqlserver/source.h"
 #include "connectors/sqlserver/trigger_feed.h"
 #include "connectors/sqlserver/warehouse.h"
-#include "connectors/custom/source.h"
 
 namespace martsync {
 

@@ -46,9 +46,10 @@ struct SourceTable {
   /// Changes with anything that alters the table's values without writing its rows.
   std::string fingerprint{};
   std::vector<std::string> notes{};  ///< For `plan`.
-  /// False where a program gives the rows: then nothing enforces the key, and a run reads them once.
+  /// False where a program gives the rows: then nothing enforces the key, and a run reads them
+  /// once.
   bool is_stored = true;
-  std::optional<Error> fault{};      ///< Why it cannot be read.
+  std::optional<Error> fault{};  ///< Why it cannot be read.
 };
 
 /// What to read of a table. `where` is in the source's SQL, and may be empty.

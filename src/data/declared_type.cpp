@@ -9,11 +9,20 @@
 namespace martsync {
 namespace {
 
-constexpr auto declared_kinds = std::to_array<std::pair<std::string_view, Kind>>({
-    {"text", Kind::Text}, {"varchar", Kind::Text}, {"boolean", Kind::Boolean}, {"smallint", Kind::Int16},
-    {"integer", Kind::Int32}, {"bigint", Kind::Int64}, {"real", Kind::Float32}, {"double", Kind::Float64},
-    {"date", Kind::Date}, {"time", Kind::Time}, {"timestamp", Kind::Timestamp},
-    {"timestamptz", Kind::TimestampTz}, {"uuid", Kind::Uuid}});
+constexpr auto declared_kinds =
+    std::to_array<std::pair<std::string_view, Kind>>({{"text", Kind::Text},
+                                                      {"varchar", Kind::Text},
+                                                      {"boolean", Kind::Boolean},
+                                                      {"smallint", Kind::Int16},
+                                                      {"integer", Kind::Int32},
+                                                      {"bigint", Kind::Int64},
+                                                      {"real", Kind::Float32},
+                                                      {"double", Kind::Float64},
+                                                      {"date", Kind::Date},
+                                                      {"time", Kind::Time},
+                                                      {"timestamp", Kind::Timestamp},
+                                                      {"timestamptz", Kind::TimestampTz},
+                                                      {"uuid", Kind::Uuid}});
 
 }  // namespace
 
@@ -30,9 +39,10 @@ std::optional<Type> declared_type(std::string text) {
   }
   text.pop_back();
   const Type type =
-      Type::parse("DECIMAL" + text.substr(text.find('(')) + (text.contains(',') ? ")" : ",0)")).value_or(Type{});
-  const bool fits = type.precision >= 1 && type.precision <= Type::widest_decimal && type.scale >= 0 &&
-                    type.scale <= type.precision && type.depth == 0;
+      Type::parse("DECIMAL" + text.substr(text.find('(')) + (text.contains(',') ? ")" : ",0)"))
+          .value_or(Type{});
+  const bool fits = type.precision >= 1 && type.precision <= Type::widest_decimal &&
+                    type.scale >= 0 && type.scale <= type.precision && type.depth == 0;
   return fits ? std::optional(type) : std::nullopt;
 }
 

@@ -9,13 +9,15 @@ void Project::follow(const std::function<void(const Report<TableResult>&)>& on_b
   std::optional<SharedWarehouse::Keeping> keeping;
   std::optional<Follower> follower(std::in_place, settings(), parts_->control);
   if (!follower->has_work()) {
-    throw Error::usage("the project has nothing to follow", "Give a table changes: log or changes: trigger.");
+    throw Error::usage("the project has nothing to follow",
+                       "Give a table changes: log or changes: trigger.");
   }
   while (!parts_->control.cancellation.requested()) {
     if (!keeping) {
       keeping.emplace(parts_->warehouse);
     }
-    const Report<TableResult> batch = journal.batch(settings(), "follow", [&] { return follower->step(); });
+    const Report<TableResult> batch =
+        journal.batch(settings(), "follow", [&] { return follower->step(); });
     if (on_batch && !(batch.tables.empty() && batch.errors.empty())) {
       on_batch(batch);
     }

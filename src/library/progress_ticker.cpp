@@ -4,7 +4,8 @@
 
 namespace martsync {
 
-ProgressTicker::ProgressTicker(Counters& counters, const std::function<void(const Progress&)>& tell) {
+ProgressTicker::ProgressTicker(Counters& counters,
+                               const std::function<void(const Progress&)>& tell) {
   counters.reset();
   if (!tell) {
     return;

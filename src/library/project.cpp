@@ -42,11 +42,14 @@ Project::Parts::Parts(ProjectSettings read, Observer given)
               .log = observer.log,
               .shared = &warehouse},
       warehouse(control.cancellation,
-                [this](const ProjectSettings& project) { return find_holder(project, control.cancellation); }),
+                [this](const ProjectSettings& project) {
+                  return find_holder(project, control.cancellation);
+                }),
       journal(control, [this](const EndedRun& run) {
         observer.run_ended(run.record);
-        Alerter(control).update(settings, dashboard_url(settings.serve, settings.serve.port),
-                                [&](Faults& faults) { return faults.after_run(settings, run, now()); });
+        Alerter(control).update(
+            settings, dashboard_url(settings.serve, settings.serve.port),
+            [&](Faults& faults) { return faults.after_run(settings, run, now()); });
         send_lineage(settings, run.record, control);
       }) {}
 
@@ -60,7 +63,8 @@ Project Project::load(const std::filesystem::path& file, Observer observer) {
   return {ProjectSettings::load(file), std::move(observer)};
 }
 
-Project Project::parse(const std::string& yaml, const std::filesystem::path& folder, Observer observer) {
+Project Project::parse(const std::string& yaml, const std::filesystem::path& folder,
+                       Observer observer) {
   const std::filesystem::path file = folder / ProjectSettings::no_file;
   return {ProjectSettings::read(parse_yaml(yaml, file), file), std::move(observer)};
 }
@@ -119,7 +123,8 @@ Report<TestResult> Project::test(const std::vector<std::string>& models) {
 
 std::vector<Finding> Project::check(bool try_alerts) {
   Control& control = parts_->control;
-  std::vector<Finding> findings = parts_->watched([&] { return martsync::check(settings(), control); });
+  std::vector<Finding> findings =
+      parts_->watched([&] { return martsync::check(settings(), control); });
   check_schedules(settings(), control);
   if (try_alerts) {
     findings.append_range(Alerter(control).try_out(settings()));

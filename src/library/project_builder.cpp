@@ -42,7 +42,9 @@ Project ProjectBuilder::build(const std::filesystem::path& folder, Observer obse
     for (const std::string& key : entry.keys) {
       become(*node, YamlNode::Kind::Mapping);
       const auto known = std::ranges::find(node->children, key, &YamlNode::key);
-      node = known != node->children.end() ? &*known : &node->children.emplace_back(YamlNode{.line = line, .key = key});
+      node = known != node->children.end()
+                 ? &*known
+                 : &node->children.emplace_back(YamlNode{.line = line, .key = key});
     }
     if (entry.is_item) {
       become(*node, YamlNode::Kind::List);

@@ -39,10 +39,12 @@ Report<TableResult> Project::push(const std::string& table, const std::filesyste
     std::ifstream rows(file, std::ios::binary);
     return push(table, rows, file);
   }
-  return parts_->watched([&] { return parts_->journal.push(settings(), table, fs::absolute(file), file); });
+  return parts_->watched(
+      [&] { return parts_->journal.push(settings(), table, fs::absolute(file), file); });
 }
 
-Report<TableResult> Project::push(const std::string& table, std::istream& rows, const std::string& name) {
+Report<TableResult> Project::push(const std::string& table, std::istream& rows,
+                                  const std::string& name) {
   const Cancellation& cancellation = parts_->control.cancellation;
   return parts_->watched([&] {
     if (const std::optional<ServeAddress> holder = holder_of(settings())) {

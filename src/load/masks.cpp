@@ -110,7 +110,8 @@ Scan Masker::scan(const std::vector<CopiedColumn>& columns,
                   const std::function<Scan(const Columns&)>& read_source) {
   const auto read = [&](const Columns& wanted) {
     const Rewriting* rewriting = columns.empty() ? nullptr : columns.front().rewriting.get();
-    return rewriting == nullptr ? read_source(wanted) : rewriting->scan(engine(), wanted, read_source);
+    return rewriting == nullptr ? read_source(wanted)
+                                : rewriting->scan(engine(), wanted, read_source);
   };
   Columns inputs;
   Columns staged;

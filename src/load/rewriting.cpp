@@ -13,8 +13,12 @@ namespace martsync {
 /// Its input has the wanted columns, and then what the transform sees, as cells.
 class Rewriting::RewrittenRows final : public Rows {
  public:
-  RewrittenRows(Rewriting rewriting, const Columns& wanted, const Columns& arriving, std::unique_ptr<Rows> input)
-      : rewriting_(std::move(rewriting)), wanted_(wanted), input_(std::move(input)), arrived_(arriving) {}
+  RewrittenRows(Rewriting rewriting, const Columns& wanted, const Columns& arriving,
+                std::unique_ptr<Rows> input)
+      : rewriting_(std::move(rewriting)),
+        wanted_(wanted),
+        input_(std::move(input)),
+        arrived_(arriving) {}
 
   bool next(Batch& batch) override {
     arrived_.clear();
@@ -25,13 +29,15 @@ class Rewriting::RewrittenRows final : public Rows {
     for (std::size_t index = 0; index < wanted_.size(); ++index) {
       const Column& column = wanted_[index];
       if (!rewriting_.writes(column.name)) {
-        duckdb_vector_reference_vector(batch.column(index).handle(), arrived_.column(index).handle());
+        duckdb_vector_reference_vector(batch.column(index).handle(),
+                                       arrived_.column(index).handle());
         continue;
       }
       const Columns& seen = rewriting_.seen_;
       const auto place = static_cast<std::size_t>(find_column(seen, column.name) - seen.data());
       if (write_cells(rows, place, column.type, batch.column(index))) {
-        throw Error(fmt::format("{} gave column {} a value that is no {}", rewriting_.name_, column.name, column.type.text()));
+        throw Error(fmt::format("{} gave column {} a value that is no {}", rewriting_.name_,
+                                column.name, column.type.text()));
       }
     }
     batch.set_size(rows.size());
@@ -54,9 +60,11 @@ class Rewriting::RewrittenRows final : public Rows {
     } catch (...) {
       throw foreign_failure(rewriting_.name_);
     }
-    if (rows.size() != arrived_.size() ||
-        std::ranges::any_of(rows, [&](const custom::Row& row) { return row.size() != seen.size(); })) {
-      throw Error(rewriting_.name_ + " added or removed rows or cells", "To leave rows out, use where.");
+    if (rows.size() != arrived_.size() || std::ranges::any_of(rows, [&](const custom::Row& row) {
+          return row.size() != seen.size();
+        })) {
+      throw Error(rewriting_.name_ + " added or removed rows or cells",
+                  "To leave rows out, use where.");
     }
     return rows;
   }
@@ -76,7 +84,8 @@ std::shared_ptr<const Rewriting> Rewriting::of(const TableRequest& request, cons
   rewriting.name_ = "the transform " + settings.transform->text;
   rewriting.transform_ = settings.provided_transform;
   if (!rewriting.transform_) {
-    throw Error("this program has not provided " + rewriting.name_, "Sync the table from the program that does.");
+    throw Error("this program has not provided " + rewriting.name_,
+                "Sync the table from the program that does.");
   }
   std::vector<std::string> names = rewriting.transform_->writes();
   rewriting.written_ = names.size();
@@ -84,10 +93,12 @@ std::shared_ptr<const Rewriting> Rewriting::of(const TableRequest& request, cons
   for (const std::string& name : names) {
     const Column* column = find_column(source, name);
     if (column == nullptr) {
-      throw Error(fmt::format("{} needs a column {}", rewriting.name_, name), did_you_mean(name, names_of(source)));
+      throw Error(fmt::format("{} needs a column {}", rewriting.name_, name),
+                  did_you_mean(name, names_of(source)));
     }
     if (rewriting.seen_.size() < rewriting.written_ && !takes_cells(column->type)) {
-      throw Error(fmt::format("{} cannot write column {}, which is {}", rewriting.name_, name, column->type.text()));
+      throw Error(fmt::format("{} cannot write column {}, which is {}", rewriting.name_, name,
+                              column->type.text()));
     }
     rewriting.seen_.push_back(column->decoded());
   }
@@ -99,7 +110,8 @@ bool Rewriting::writes(const std::string& column) const {
 }
 
 std::string Rewriting::fingerprint() const {
-  return fmt::format("|{} {} {} {}", name_, transform_->version(), written_, join(names_of(seen_), " ", quote_name));
+  return fmt::format("|{} {} {} {}", name_, transform_->version(), written_,
+                     join(names_of(seen_), " ", quote_name));
 }
 
 Scan Rewriting::scan(engine::Database& engine, const Columns& wanted,

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "data/sql_text.h"
-#include "load/target.h"
 #include "load/rewriting.h"
+#include "load/target.h"
 
 namespace martsync {
 namespace {
@@ -134,10 +134,10 @@ void choose_key(const TableRequest& request, Shape& shape) {
     return;
   }
   shape.key = *staged;
-  shape.key_enforced =
-      table.is_stored && !table.key.empty() && std::ranges::all_of(table.key, [&](const std::string& name) {
-        return std::ranges::count(key, name) > 0;
-      });
+  shape.key_enforced = table.is_stored && !table.key.empty() &&
+                       std::ranges::all_of(table.key, [&](const std::string& name) {
+                         return std::ranges::count(key, name) > 0;
+                       });
   for (CopiedColumn& column : shape.columns) {
     if (std::ranges::count(key, column.source.name) == 0) {
       continue;
@@ -207,7 +207,8 @@ Shape choose_shape(LoadContext& context, const TableRequest& request, const Shap
       shape.held_back.insert(column.name);
     } else {
       const bool rewritten = shape.rewrites(column.name);
-      CopiedColumn& copied = shape.columns.emplace_back(copy_of(context, request, column, source, options.relay && !rewritten));
+      CopiedColumn& copied = shape.columns.emplace_back(
+          copy_of(context, request, column, source, options.relay && !rewritten));
       copied.rewriting = shape.rewriting;
       copied.staged.nullable |= rewritten;
     }

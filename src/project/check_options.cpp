@@ -43,12 +43,15 @@ const Options<Checks>& check_options() {
        [](const Value& v) { return append({{Check::Kind::Unique, v.one_or_more_mentions()}}); }},
       {"not_null", ValueForm::List, "It lists columns that are never NULL.",
        [](const Value& v) { return append({{Check::Kind::NotNull, v.one_or_more_mentions()}}); }},
-      {"accepted", {ValueForm::Mapping, ValueForm::List}, "It lists a column's values, such as {status: [open, paid]}.",
+      {"accepted",
+       {ValueForm::Mapping, ValueForm::List},
+       "It lists a column's values, such as {status: [open, paid]}.",
        [](const Value& v) { return append(read_accepted(v)); }},
       {"references", ValueForm::Mapping,
        "It names the table whose key a column holds, such as {customer_id: shop.customers}.",
        [](const Value& v) { return append(read_parents(v)); }},
-      {"sql", ValueForm::Text, "It is a query for the rows that are wrong; the model is called this.",
+      {"sql", ValueForm::Text,
+       "It is a query for the rows that are wrong; the model is called this.",
        [](const Value& v) { return append({{Check::Kind::Sql, {}, {}, v.mention()}}); }},
   };
   return options;
@@ -80,7 +83,9 @@ const Options<Step>& step_options() {
   static const Options<Step> options{
       {"at", ValueForm::Text, "It is the time of the step's run.",
        [](const Value& v) { return set(&Step::at, read_instant(v)); }},
-      {"given", {ValueForm::Mapping, {ValueForm::List, ValueForm::Mapping}}, "It gives tables their rows, such as {shop.orders: [{id: 1}]}.",
+      {"given",
+       {ValueForm::Mapping, {ValueForm::List, ValueForm::Mapping}},
+       "It gives tables their rows, such as {shop.orders: [{id: 1}]}.",
        [](const Value& v) {
          decltype(Step::given) given;
          for (const Value& entry : v.entries()) {
@@ -88,7 +93,9 @@ const Options<Step>& step_options() {
          }
          return set(&Step::given, given);
        }},
-      {"expect", {ValueForm::List, ValueForm::Mapping}, "It lists the model's rows, such as [{id: 1, total: 5}].",
+      {"expect",
+       {ValueForm::List, ValueForm::Mapping},
+       "It lists the model's rows, such as [{id: 1, total: 5}].",
        [](const Value& v) { return set(&Step::expect, read_rows(v)); }},
   };
   return options;
@@ -107,7 +114,9 @@ const Options<ModelTest>& test_options() {
   static const Options<ModelTest> options = [] {
     Options<ModelTest> all{{"name", ValueForm::Text, "It says what the test shows.",
                             [](const Value& v) { return set(&ModelTest::name, v.mention()); }},
-                           {"steps", {ValueForm::List, keys_of(step_options())}, "It lists runs, each with at, given and expect.",
+                           {"steps",
+                            {ValueForm::List, keys_of(step_options())},
+                            "It lists runs, each with at, given and expect.",
                             [](const Value& v) {
                               std::vector<Step> steps;
                               for (const Value& item : v.items()) {

@@ -52,8 +52,9 @@ Type read_type(const Value& value) {
     return *type;
   }
   if (text.starts_with("decimal") || text.starts_with("numeric(")) {
-    throw text.ends_with(')') ? value.must_be("decimal(DIGITS,PLACES), with at most 38 digits")
-                              : value.must_be("decimal(DIGITS,PLACES)", "Inside { }, put it in quotes.");
+    throw text.ends_with(')')
+        ? value.must_be("decimal(DIGITS,PLACES), with at most 38 digits")
+        : value.must_be("decimal(DIGITS,PLACES)", "Inside { }, put it in quotes.");
   }
   throw value.not_among(declared_type_names());
 }
@@ -71,7 +72,12 @@ Edit<TableSettings> about_files(const Value& value, Edit<FileSettings> edit) {
 const Options<FileSettings>& reading_options() {
   using File = FileSettings;
   static const Options<File> options{
-      choice_option("format", &File::format, "It overrules the files' endings: csv, tsv, jsonl or parquet.", Choices<FileFormat>{{"csv", FileFormat::Csv}, {"tsv", FileFormat::Tsv}, {"jsonl", FileFormat::JsonLines}, {"parquet", FileFormat::Parquet}}),
+      choice_option("format", &File::format,
+                    "It overrules the files' endings: csv, tsv, jsonl or parquet.",
+                    Choices<FileFormat>{{"csv", FileFormat::Csv},
+                                        {"tsv", FileFormat::Tsv},
+                                        {"jsonl", FileFormat::JsonLines},
+                                        {"parquet", FileFormat::Parquet}}),
       {"encoding", ValueForm::Text, "It is the files' encoding, such as windows-1252 or utf-16.",
        [](const Value& v) { return set(&File::encoding, read_encoding(v)); }},
       {"delimiter", ValueForm::Text, "It separates the fields, such as \";\" or the word tab.",
@@ -80,11 +86,18 @@ const Options<FileSettings>& reading_options() {
        [](const Value& v) { return set(&File::quote, read_character(v)); }},
       {"escape", ValueForm::Text, "It is the character before a quote inside quotes.",
        [](const Value& v) { return set(&File::escape, read_character(v)); }},
-      {"header_line", ValueForm::Text, "It is the header's line, from 1; 0 says that there is none.",
+      {"header_line", ValueForm::Text,
+       "It is the header's line, from 1; 0 says that there is none.",
        [](const Value& v) { return set(&File::header_line, v.count(0, 1000)); }},
-      choice_option("decimal_mark", &File::decimal_mark, "It is point for 1,234.5 or comma for 1.234,5.", Choices<char>{{"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}}),
-      choice_option("date_order", &File::date_order, "It is dmy where 03/04/2026 is in April, and mdy where in March.", Choices<DateOrder>{{"dmy", DateOrder::DayFirst}, {"mdy", DateOrder::MonthFirst}}),
-      {"nulls", ValueForm::List, "It lists what stands for NULL besides an empty field, such as [NA].",
+      choice_option("decimal_mark", &File::decimal_mark,
+                    "It is point for 1,234.5 or comma for 1.234,5.",
+                    Choices<char>{{"point", '.'}, {"comma", ','}, {".", '.'}, {",", ','}}),
+      choice_option(
+          "date_order", &File::date_order,
+          "It is dmy where 03/04/2026 is in April, and mdy where in March.",
+          Choices<DateOrder>{{"dmy", DateOrder::DayFirst}, {"mdy", DateOrder::MonthFirst}}),
+      {"nulls", ValueForm::List,
+       "It lists what stands for NULL besides an empty field, such as [NA].",
        [](const Value& v) { return set(&File::nulls, read_texts(v)); }},
   };
   return options;

@@ -77,13 +77,15 @@ Edit<ModelSettings> read_table_option(const Value& value) {
 
 Options<ModelSettings> own_options() {
   return {
-      choice_option("kind", &ModelSettings::kind, "It is table, view, dimension, fact, periodic, entity or calendar.", Choices<ModelKind>{{"table", ModelKind::Table},
-                                  {"view", ModelKind::View},
-                                  {"dimension", ModelKind::Dimension},
-                                  {"fact", ModelKind::Fact},
-                                  {"periodic", ModelKind::Periodic},
-                                  {"entity", ModelKind::Entity},
-                                  {"calendar", ModelKind::Calendar}}),
+      choice_option("kind", &ModelSettings::kind,
+                    "It is table, view, dimension, fact, periodic, entity or calendar.",
+                    Choices<ModelKind>{{"table", ModelKind::Table},
+                                       {"view", ModelKind::View},
+                                       {"dimension", ModelKind::Dimension},
+                                       {"fact", ModelKind::Fact},
+                                       {"periodic", ModelKind::Periodic},
+                                       {"entity", ModelKind::Entity},
+                                       {"calendar", ModelKind::Calendar}}),
       {"sql", ValueForm::Text, "It is the model's query, in the warehouse's SQL.",
        [](const Value& v) { return set(&ModelSettings::sql, v.mention()); }},
       {"file", ValueForm::Text, "It names a file that holds the model's query.",
@@ -100,17 +102,26 @@ Options<ModelSettings> own_options() {
        [](const Value& v) { return set(&ModelSettings::track, v.mentions()); }},
       {"surrogate_key", ValueForm::Text, "It names the column of keys that martsync gives out.",
        [](const Value& v) { return set(&ModelSettings::surrogate_key, v.text()); }},
-      {"dimensions", {ValueForm::Mapping, keys_of(lookup_options())},
+      {"dimensions",
+       {ValueForm::Mapping, keys_of(lookup_options())},
        "Write each as COLUMN: {dimension: mart.dim_customer, by: [customer_id]}.",
        [](const Value& v) { return set(&ModelSettings::dimensions, read_lookups(v)); }},
-      choice_option("period", &ModelSettings::period, "It is day, week, month, quarter or year.", Choices<Period>{{"day", Period::Day}, {"week", Period::Week}, {"month", Period::Month}, {"quarter", Period::Quarter}, {"year", Period::Year}}),
+      choice_option("period", &ModelSettings::period, "It is day, week, month, quarter or year.",
+                    Choices<Period>{{"day", Period::Day},
+                                    {"week", Period::Week},
+                                    {"month", Period::Month},
+                                    {"quarter", Period::Quarter},
+                                    {"year", Period::Year}}),
       {"start", ValueForm::Text, "It is the calendar's first day.",
        [](const Value& v) { return set(&ModelSettings::start, read_day(v)); }},
       {"end", ValueForm::Text, "It is the calendar's last day.",
        [](const Value& v) { return set(&ModelSettings::end, read_day(v)); }},
-      {"from", {ValueForm::Mapping, ValueForm::Mapping}, "Write each table as NAME: {COLUMN: EXPRESSION, ...}.",
+      {"from",
+       {ValueForm::Mapping, ValueForm::Mapping},
+       "Write each table as NAME: {COLUMN: EXPRESSION, ...}.",
        [](const Value& v) { return set(&ModelSettings::from, read_contributions(v)); }},
-      choice_option("delete_when", &ModelSettings::deleted_by_any, "It is all or any.", Choices<bool>{{"all", false}, {"any", true}}),
+      choice_option("delete_when", &ModelSettings::deleted_by_any, "It is all or any.",
+                    Choices<bool>{{"all", false}, {"any", true}}),
   };
 }
 
@@ -206,8 +217,7 @@ const Options<ModelSettings>& model_options() {
     Options<ModelSettings> all = own_options();
     for (const Option<TableSettings>& option : table_options()) {
       if (std::ranges::count(shared, option.key) > 0) {
-        all.push_back({option.key, option.syntax, option.description,
-                       read_table_option});
+        all.push_back({option.key, option.syntax, option.description, read_table_option});
       }
     }
     return all;

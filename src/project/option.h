@@ -42,13 +42,17 @@ Edit<Settings> add(std::vector<Item> Settings::* field, std::vector<Item> items)
 
 /// An option that takes one of some words.
 template <typename Settings, typename Field, typename T>
-Option<Settings> choice_option(std::string_view key, Field Settings::*field, std::string_view description, const Choices<T>& choices) {
-  return {key, one_of(choices), description, [=](const Value& v) { return set(field, v.choice(choices)); }};
+Option<Settings> choice_option(std::string_view key, Field Settings::* field,
+                               std::string_view description, const Choices<T>& choices) {
+  return {key, one_of(choices), description,
+          [=](const Value& v) { return set(field, v.choice(choices)); }};
 }
 
 template <typename Settings>
-Option<Settings> flag_option(std::string_view key, bool Settings::*field, std::string_view description) {
-  return {key, one_of(flag_choices()), description, [=](const Value& v) { return set(field, v.flag()); }};
+Option<Settings> flag_option(std::string_view key, bool Settings::* field,
+                             std::string_view description) {
+  return {key, one_of(flag_choices()), description,
+          [=](const Value& v) { return set(field, v.flag()); }};
 }
 
 /// A mapping of these options.
@@ -71,7 +75,7 @@ Edit<Settings> read_options(const Value& mapping, const Options<Settings>& optio
     if (option == options.end()) {
       std::vector<std::string> known;
       for (const Option<Settings>& other : options) {
-          known.emplace_back(other.key);
+        known.emplace_back(other.key);
       }
       throw entry.error(is_quotable(key) ? "unknown key " + key : "unknown key",
                         did_you_mean(key.substr(0, key.find(':')), known));

@@ -48,17 +48,23 @@ auto read_grants(const Value& value) {
 
 const Options<ProjectSettings>& project_options() {
   static const Options<ProjectSettings> options{
-      {"sources", {ValueForm::Mapping, text_or(keys_of(source_options()))}, "Write each source as NAME: URL, or as NAME: with url: under it.",
+      {"sources",
+       {ValueForm::Mapping, text_or(keys_of(source_options()))},
+       "Write each source as NAME: URL, or as NAME: with url: under it.",
        [](const Value& v) { return set(&ProjectSettings::sources, read_each(v, read_source)); }},
       {"warehouse", ValueForm::Text, "It is the URL of the warehouse, such as warehouse.duckdb.",
        [](const Value& v) { return set(&ProjectSettings::warehouse, read_warehouse(v)); }},
       {"staging", ValueForm::Text, "It names the schema where rows wait before they are published.",
        [](const Value& v) { return set(&ProjectSettings::staging, read_staging(v)); }},
-      {"grants", {ValueForm::Mapping, ValueForm::List}, "It says who may read each schema, such as {mart: [analysts]}.",
+      {"grants",
+       {ValueForm::Mapping, ValueForm::List},
+       "It says who may read each schema, such as {mart: [analysts]}.",
        [](const Value& v) { return set(&ProjectSettings::grants, read_grants(v)); }},
       {"mask_key", ValueForm::Text, "It is the secret for hash masks, best given as ${MASK_KEY}.",
        [](const Value& v) { return set(&ProjectSettings::mask_key, v.text()); }},
-      {"tables", {ValueForm::Mapping, keys_of(table_options())}, "Write each entry as SOURCE.TABLE: with its settings under it.",
+      {"tables",
+       {ValueForm::Mapping, keys_of(table_options())},
+       "Write each entry as SOURCE.TABLE: with its settings under it.",
        [](const Value& v) {
          return set(&ProjectSettings::tables, read_each(v, read_table_entry));
        }},
@@ -74,7 +80,9 @@ const Options<ProjectSettings>& project_options() {
        [](const Value& v) { return set(&ProjectSettings::openlineage, read_openlineage(v)); }},
       {"timezone", ValueForm::Text, "It names a time zone, such as Europe/Berlin.",
        [](const Value& v) { return set(&ProjectSettings::timezone, v.timezone()); }},
-      {"models", {ValueForm::Mapping, keys_of(model_options())}, "Write each model as SCHEMA.NAME: with its settings under it.",
+      {"models",
+       {ValueForm::Mapping, keys_of(model_options())},
+       "Write each model as SCHEMA.NAME: with its settings under it.",
        [](const Value& v) { return set(&ProjectSettings::models, read_each(v, read_model)); }},
   };
   return options;

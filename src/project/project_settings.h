@@ -34,7 +34,7 @@ struct SourceSettings {
   std::chrono::milliseconds timeout{
       std::chrono::minutes(5)};  ///< The longest silence to put up with.
   bool push = false;             ///< It writes to us, and has no URL.
-  bool custom = false;  ///< The program that runs the project gives its rows.
+  bool custom = false;           ///< The program that runs the project gives its rows.
   bool snake_case = false;       ///< `naming: snake_case`
   /// For `changes: log`, where an administrator made them; martsync makes those that are empty.
   std::string slot;

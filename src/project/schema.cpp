@@ -16,7 +16,8 @@ using Schema = nlohmann::ordered_json;
 std::string in_any_case(const std::string& word) {
   std::string pattern;
   for (const char c : word) {
-    pattern += std::isalpha(c) != 0 ? fmt::format("[{}{}]", c, static_cast<char>(std::toupper(c))) : fmt::format("[{}]", c);
+    pattern += std::isalpha(c) != 0 ? fmt::format("[{}{}]", c, static_cast<char>(std::toupper(c)))
+                                    : fmt::format("[{}]", c);
   }
   return pattern;
 }
@@ -24,7 +25,9 @@ std::string in_any_case(const std::string& word) {
 /// An editor's YAML turns some texts into numbers and flags, where martsync's does not.
 Schema schema_of(const Syntax& syntax) {
   Schema schema{{"type", {"null"}}};
-  const auto within = [&] { return schema_of(syntax.within.empty() ? Syntax() : syntax.within.front()); };
+  const auto within = [&] {
+    return schema_of(syntax.within.empty() ? Syntax() : syntax.within.front());
+  };
   if (syntax.form != ValueForm::Mapping) {
     schema["type"] = {"string", "number", "boolean", "null"};
   }

@@ -39,7 +39,11 @@ const Options<Schedule>& schedule_options() {
       {"select", ValueForm::List, "It lists the tables to run, by name or glob.",
        [](const Value& v) { return set(&Schedule::select, v.one_or_more_mentions()); }},
       flag_option("full", &Schedule::full, "It makes each run a reload."),
-      choice_option("verify", &Schedule::work, "It is true to compare with the source, or repair to mend as well.", Choices<Schedule::Work>{{"true", Schedule::Work::Verify}, {"repair", Schedule::Work::Repair}, {"false", Schedule::Work::Sync}}),
+      choice_option("verify", &Schedule::work,
+                    "It is true to compare with the source, or repair to mend as well.",
+                    Choices<Schedule::Work>{{"true", Schedule::Work::Verify},
+                                            {"repair", Schedule::Work::Repair},
+                                            {"false", Schedule::Work::Sync}}),
   };
   return options;
 }
@@ -196,7 +200,8 @@ const Options<ServeSettings>& serve_options() {
   static const Options<ServeSettings> options{
       {"listen", ValueForm::Text, R"(It is the address to listen on, such as "127.0.0.1:8484".)",
        read_listen},
-      {"token", ValueForm::Text, "It is the secret that clients send, best given as ${MARTSYNC_TOKEN}.",
+      {"token", ValueForm::Text,
+       "It is the secret that clients send, best given as ${MARTSYNC_TOKEN}.",
        [](const Value& v) { return set(&ServeSettings::token, read_token(v)); }},
       {"url", ValueForm::Text, "It is where people reach the dashboard, for the links in alerts.",
        [](const Value& v) {
@@ -213,7 +218,8 @@ const Options<ServeSettings>& serve_options() {
 const Options<LineageSettings>& lineage_options() {
   using Lineage = LineageSettings;
   static const Options<Lineage> options{
-      {"url", ValueForm::Text, "It is the whole URL to post to, such as http://host/api/v1/lineage.",
+      {"url", ValueForm::Text,
+       "It is the whole URL to post to, such as http://host/api/v1/lineage.",
        [](const Value& v) { return set(&Lineage::url, read_http_url(v)); }},
       {"token", ValueForm::Text, "It is sent as a bearer token.",
        [](const Value& v) { return set(&Lineage::token, read_token(v)); }},

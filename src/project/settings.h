@@ -3,15 +3,15 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-#include <memory>
 
 #include "data/file_settings.h"
 #include "data/names.h"
-#include "martsync/error.h"
 #include "martsync/custom.h"
+#include "martsync/error.h"
 
 namespace martsync {
 

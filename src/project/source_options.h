@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <string>
 
+#include "project/option.h"
 #include "project/project_settings.h"
 #include "project/value.h"
-#include "project/option.h"
 
 namespace martsync {
 

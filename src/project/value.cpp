@@ -99,7 +99,8 @@ std::vector<Mention> Value::one_or_more_mentions() const {
 }
 
 const Choices<bool>& flag_choices() {
-  static const Choices<bool> choices{{"true", true}, {"yes", true}, {"on", true}, {"1", true}, {"false", false}, {"no", false}, {"off", false}, {"0", false}};
+  static const Choices<bool> choices{{"true", true},   {"yes", true}, {"on", true},   {"1", true},
+                                     {"false", false}, {"no", false}, {"off", false}, {"0", false}};
   return choices;
 }
 
@@ -158,7 +159,8 @@ std::size_t Value::position_among(const std::vector<std::string>& names) const {
 }
 
 Error Value::not_among(const std::vector<std::string>& names) const {
-  return must_be(fmt::format("one of {}", fmt::join(names, ", ")), did_you_mean(lower_case(trimmed(text())), names));
+  return must_be(fmt::format("one of {}", fmt::join(names, ", ")),
+                 did_you_mean(lower_case(trimmed(text())), names));
 }
 
 Mention Value::mention_of(std::string text) const {

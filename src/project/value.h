@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "project/settings.h"
+#include "project/syntax.h"
 #include "project/variables.h"
 #include "project/yaml_tree.h"
-#include "project/syntax.h"
 
 namespace martsync {
 

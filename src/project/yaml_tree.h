@@ -18,8 +18,8 @@ struct YamlNode {
   std::vector<YamlNode> children;  ///< In file order.
 };
 
-/// Reads the text of a file of one document. Throws a usage Error with the file and line for bad syntax, a
-/// repeated key, or nesting or aliases beyond what any project needs. It quotes no value.
+/// Reads the text of a file of one document. Throws a usage Error with the file and line for bad
+/// syntax, a repeated key, or nesting or aliases beyond what any project needs. It quotes no value.
 YamlNode parse_yaml(std::string text, const std::filesystem::path& file);
 
 }  // namespace martsync

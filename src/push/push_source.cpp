@@ -14,7 +14,8 @@ SourceTable declared_table(const Mention& entry, const TableName& name,
   }
   if (settings.where || settings.sql || settings.transform || !settings.files.files.empty() ||
       (settings.changes != Changes::Auto && !entry.under_glob)) {
-    throw entry.error(entry.text + " is a push table, so it takes no where, sql, files, transform or changes");
+    throw entry.error(entry.text +
+                      " is a push table, so it takes no where, sql, files, transform or changes");
   }
   SourceTable table{.name = name, .identity = pushed_identity + name.text()};
   for (const Mention& column : settings.typed_columns) {

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "martsync/finding.h"
+#include "martsync/options.h"
 #include "martsync/results.h"
 #include "martsync/text_table.h"
 #include "project/project_settings.h"
 #include "run/control.h"
-#include "martsync/options.h"
 
 /// What a Project does, without the run log. Each throws an Error when it cannot start (a wrong
 /// name, a warehouse that does not open); whatever fails later is in its report.

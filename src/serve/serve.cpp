@@ -31,7 +31,8 @@ void announce(const Service& service, const ProjectSettings& project) {
 }  // namespace
 
 void serve(ProjectSettings project, Control& control,
-           const std::function<void(const RunRecord&)>& ended, const std::function<bool()>& wants_reload) {
+           const std::function<void(const RunRecord&)>& ended,
+           const std::function<bool()>& wants_reload) {
   ServeClaim claim(project);
   SharedWarehouse warehouse(control.cancellation);
   const std::unique_ptr<Control, std::function<void(Control*)>> lending(
@@ -58,8 +59,7 @@ void serve(ProjectSettings project, Control& control,
   announce(service, *first);
   server.start();
   control.log("Listening on " + first->serve.host + ":" + std::to_string(server.port()));
-  const std::optional<Error> failure =
-      failure_of([&] { writer.run(wants_reload); });
+  const std::optional<Error> failure = failure_of([&] { writer.run(wants_reload); });
   control.cancellation.request();
   writer.close();
   server.stop();

@@ -29,7 +29,8 @@ struct Doubling final : custom::Transform {
 
 struct Scripted final : custom::Source {
   std::vector<custom::Table> tables() override { return {{"t", {{"id", "bigint"}}, {"id"}}}; }
-  void read(const std::string& /*table*/, const std::function<void(const custom::Row&)>& emit) override {
+  void read(const std::string& /*table*/,
+            const std::function<void(const custom::Row&)>& emit) override {
     script(emit);
   }
 
@@ -44,19 +45,24 @@ class Library : public testing::Test {
   Project with_source(std::shared_ptr<custom::Source> source, const std::string& more = "",
                       const std::string& warehouse = "duckdb::memory:") {
     observer.cancellation = &cancellation;
-    Project project = Project::parse("sources: {app: {custom: true}}\nwarehouse: '" + warehouse + "'\n" + more, folder, observer);
+    Project project =
+        Project::parse("sources: {app: {custom: true}}\nwarehouse: '" + warehouse + "'\n" + more,
+                       folder, observer);
     project.provide("app", std::move(source));
     return project;
   }
 
   /// An SQLite shop whose orders pass through `doubling`.
   Project with_transform(const std::string& settings) {
-    in_shop("create table orders (id integer primary key, amount integer, note text, secret text);"
-            "insert into orders values (1, 10, '', 'abc'), (2, 20, '', 'de'), (3, 30, '', 'f')");
+    in_shop(
+        "create table orders (id integer primary key, amount integer, note text, secret text);"
+        "insert into orders values (1, 10, '', 'abc'), (2, 20, '', 'de'), (3, 30, '', 'f')");
     observer.cancellation = &cancellation;
     Project project = Project::parse(
         "sources: {shop: shop.db}\nmask_key: kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk\n"
-        "tables: {shop.orders: {transform: doubling, exclude_columns: [secret], " + settings + "}}", folder, observer);
+        "tables: {shop.orders: {transform: doubling, exclude_columns: [secret], " +
+            settings + "}}",
+        folder, observer);
     project.provide("doubling", doubling);
     return project;
   }
@@ -71,7 +77,8 @@ class Library : public testing::Test {
 
   static std::string changes(const Report<TableResult>& report) {
     if (!report.ok()) {
-      return report.errors.empty() ? report.tables.at(0).error.value().text() : report.errors.front().text();
+      return report.errors.empty() ? report.tables.at(0).error.value().text()
+                                   : report.errors.front().text();
     }
     const TableResult& table = report.tables.at(0);
     return std::format("+{} ~{} -{}", table.inserted, table.updated, table.deleted);
@@ -87,7 +94,8 @@ class Library : public testing::Test {
     return text;
   }
 
-  std::filesystem::path folder = testing::TempDir() + "martsync-library-" + std::to_string(getpid());
+  std::filesystem::path folder =
+      testing::TempDir() + "martsync-library-" + std::to_string(getpid());
   Cancellation cancellation;
   Observer observer;
   std::shared_ptr<custom::MemorySource> memory = std::make_shared<custom::MemorySource>();
@@ -97,9 +105,11 @@ class Library : public testing::Test {
 #define EXPECT_SAYS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
 
 TEST_F(Library, ACustomSourceIsKeptExactWithItsModelsAndHistory) {
-  memory->put({"t", {{"id", "integer"}, {"name", "text"}}, {"id"}}, {{1, "a"}, {2, ""}, {3, Null{}}});
-  Project project = with_source(memory, "tables: {app.t: {history: true, where: id < 9}}\n"
-                                        "models: {mart.n: {sql: select count(name) as n from app.t}}");
+  memory->put({"t", {{"id", "integer"}, {"name", "text"}}, {"id"}},
+              {{1, "a"}, {2, ""}, {3, Null{}}});
+  Project project = with_source(memory,
+                                "tables: {app.t: {history: true, where: id < 9}}\n"
+                                "models: {mart.n: {sql: select count(name) as n from app.t}}");
   EXPECT_EQ(changes(project.sync()), "+3 ~0 -0");
   EXPECT_EQ(rows(project, "app.t"), "1,a;2,;3,NULL;");
 
@@ -115,19 +125,33 @@ TEST_F(Library, ACustomSourceIsKeptExactWithItsModelsAndHistory) {
 }
 
 TEST_F(Library, CellsLandAsTheirDeclaredTypes) {
-  memory->put({"t", {{"a", "smallint"}, {"b", "boolean"}, {"c", "decimal(30,2)"}, {"d", "timestamptz"}, {"e", "double"}, {"f", "uuid"}}},
-              {{1, true, "12345678901234567890.12", "2027-01-31 09:30:00.5+01", 0.1, "00000000-0000-0000-0000-0000000000ff"},
+  memory->put({"t",
+               {{"a", "smallint"},
+                {"b", "boolean"},
+                {"c", "decimal(30,2)"},
+                {"d", "timestamptz"},
+                {"e", "double"},
+                {"f", "uuid"}}},
+              {{1, true, "12345678901234567890.12", "2027-01-31 09:30:00.5+01", 0.1,
+                "00000000-0000-0000-0000-0000000000ff"},
                {"2", Null{}, 7, Null{}, 3, Null{}}});
   Project project = with_source(memory);
   EXPECT_EQ(changes(project.sync()), "+2 ~0 -0");
   EXPECT_EQ(rows(project, "app.t"),
-            "1,true,12345678901234567890.12,2027-01-31 08:30:00.5+00,0.1,00000000-0000-0000-0000-0000000000ff;"
+            "1,true,12345678901234567890.12,2027-01-31 "
+            "08:30:00.5+00,0.1,00000000-0000-0000-0000-0000000000ff;"
             "2,NULL,7.00,NULL,3.0,NULL;");
 }
 
 TEST_F(Library, AValueThatDoesNotFitFailsItsTableAndNamesItsRow) {
-  const std::vector<std::pair<std::string, custom::Cell>> unfit{
-      {"smallint", 70000}, {"bigint", 1.5}, {"decimal(5,1)", "1.25"}, {"date", "2027-02-30"}, {"date", ""}, {"text", "\xff"}, {"text", 1}, {"real", 1e300}};
+  const std::vector<std::pair<std::string, custom::Cell>> unfit{{"smallint", 70000},
+                                                                {"bigint", 1.5},
+                                                                {"decimal(5,1)", "1.25"},
+                                                                {"date", "2027-02-30"},
+                                                                {"date", ""},
+                                                                {"text", "\xff"},
+                                                                {"text", 1},
+                                                                {"real", 1e300}};
   Project project = with_source(memory);
   for (const auto& [type, cell] : unfit) {
     memory->put({"t", {{"id", "bigint"}, {"x", type}}, {"id"}}, {{7, cell}});
@@ -144,12 +168,21 @@ TEST_F(Library, AValueThatDoesNotFitFailsItsTableAndNamesItsRow) {
 TEST_F(Library, AReadThatFailsMidwayChangesNothing) {
   const auto source = std::make_shared<Scripted>();
   Project project = with_source(source);
-  source->script = [](const auto& emit) { emit({1}); emit({2}); };
+  source->script = [](const auto& emit) {
+    emit({1});
+    emit({2});
+  };
   EXPECT_EQ(changes(project.sync()), "+2 ~0 -0");
 
-  source->script = [](const auto& emit) { emit({1}); throw std::runtime_error("page 2 is gone"); };
+  source->script = [](const auto& emit) {
+    emit({1});
+    throw std::runtime_error("page 2 is gone");
+  };
   EXPECT_SAYS(changes(project.sync()), "page 2 is gone");
-  source->script = [](const auto& emit) { emit({1}); EXPECT_THROW(emit({2, 3}), Error); };
+  source->script = [](const auto& emit) {
+    emit({1});
+    EXPECT_THROW(emit({2, 3}), Error);
+  };
   EXPECT_SAYS(changes(project.sync()), "2 cells");
   EXPECT_EQ(rows(project, "app.t"), "1;2;");
 }
@@ -184,7 +217,10 @@ TEST_F(Library, TwoProjectsOfOneProcessDoNotOpenOneFileAtOnce) {
   const auto source = std::make_shared<Scripted>();
   Project project = with_source(source, "", "w.duckdb");
   Project other = with_source(memory, "", "./w.duckdb");
-  source->script = [&](const auto& emit) { EXPECT_THROW(other.query("select 1"), Error); emit({1}); };
+  source->script = [&](const auto& emit) {
+    EXPECT_THROW(other.query("select 1"), Error);
+    emit({1});
+  };
   EXPECT_EQ(changes(project.sync()), "+1 ~0 -0");
   EXPECT_EQ(rows(other, "app.t"), "1;");
 }
@@ -214,8 +250,9 @@ TEST_F(Library, FollowingPublishesEachChangeUntilItIsStopped) {
       return;
     }
     batches.push_back(changes(batch));
-    batches.size() == 1 ? in_shop("update orders set amount = 7 where id = 1; delete from orders where id = 3")
-                        : cancellation.request();
+    batches.size() == 1
+        ? in_shop("update orders set amount = 7 where id = 1; delete from orders where id = 3")
+        : cancellation.request();
   });
   cancellation.reset();
   EXPECT_EQ(batches, (std::vector<std::string>{"+3 ~0 -0", "+0 ~1 -1"}));
@@ -224,7 +261,8 @@ TEST_F(Library, FollowingPublishesEachChangeUntilItIsStopped) {
 
 TEST_F(Library, WhatNobodyHasProvidedIsNamed) {
   in_shop("create table t (id integer primary key)");
-  Project project = Project::parse("sources: {shop: shop.db, app: {custom: true}}\ntables: {shop.t: {transform: tidy}}", folder);
+  Project project = Project::parse(
+      "sources: {shop: shop.db, app: {custom: true}}\ntables: {shop.t: {transform: tidy}}", folder);
   EXPECT_SAYS(changes(project.sync({{"shop.t"}})), "has not provided the transform tidy");
   EXPECT_SAYS(changes(project.sync()), "app: it is a custom source");
   EXPECT_THROW(project.provide("ap", memory), Error);

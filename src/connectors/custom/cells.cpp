@@ -17,7 +17,8 @@ bool set_whole(Vector& values, std::size_t row, std::int64_t number) {
 }
 
 /// Nothing where the cell has to be read as text, as in a file; else whether it fits.
-std::optional<bool> set_plainly(Vector& values, std::size_t row, Kind kind, const custom::Cell& cell) {
+std::optional<bool> set_plainly(Vector& values, std::size_t row, Kind kind,
+                                const custom::Cell& cell) {
   if (const auto* number = std::get_if<std::int64_t>(&cell)) {
     switch (kind) {
       case Kind::Int16:
@@ -100,7 +101,8 @@ std::optional<std::size_t> write_cells(std::span<const custom::Row> rows, std::s
       const custom::Cell& cell = rows[row][place];
       if (std::holds_alternative<custom::Null>(cell)) {
         values.set_null(row);
-      } else if (const std::optional<bool> fits = set_plainly(values, row, type.kind, cell); fits != true) {
+      } else if (const std::optional<bool> fits = set_plainly(values, row, type.kind, cell);
+                 fits != true) {
         return std::pair(row, !fits.has_value());
       }
     }

@@ -19,7 +19,8 @@ bool takes_cells(const Type& type);
 /// `values` has a `cell_type`.
 custom::Cell read_cell(const Vector& values, const Type& type, std::size_t row);
 
-/// Fills `values` from the cell at `place` of each row. Returns a row whose cell `type` does not hold.
+/// Fills `values` from the cell at `place` of each row. Returns a row whose cell `type` does not
+/// hold.
 std::optional<std::size_t> write_cells(std::span<const custom::Row> rows, std::size_t place,
                                        const Type& type, Vector values);
 

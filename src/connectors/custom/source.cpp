@@ -24,8 +24,9 @@ SourceTable described(const custom::Table& given) {
     const std::optional<Type> type = declared_type(column.type);
     table.columns.push_back({column.name, type.value_or(Type{})});
     if (!type) {
-      table.fault = Error(fmt::format("column {} has the unknown type {}", column.name, column.type),
-                          "Use decimal(DIGITS,PLACES) or one of " + join(declared_type_names()) + ".");
+      table.fault =
+          Error(fmt::format("column {} has the unknown type {}", column.name, column.type),
+                "Use decimal(DIGITS,PLACES) or one of " + join(declared_type_names()) + ".");
     }
   }
   for (const std::string& name : given.key) {
@@ -38,7 +39,8 @@ SourceTable described(const custom::Table& given) {
 
 class CustomSnapshot final : public Snapshot {
  public:
-  CustomSnapshot(std::shared_ptr<custom::Source> given, std::vector<SourceTable> tables, const Cancellation& cancellation)
+  CustomSnapshot(std::shared_ptr<custom::Source> given, std::vector<SourceTable> tables,
+                 const Cancellation& cancellation)
       : given_(std::move(given)), tables_(std::move(tables)), cancellation_(cancellation) {}
 
   [[nodiscard]] const std::vector<SourceTable>& tables() const override { return tables_; }
@@ -52,7 +54,8 @@ class CustomSnapshot final : public Snapshot {
   }
   std::int64_t count(const Selection& selection) override {
     Workers one(1);
-    return read_batches(scan(selection, {selection.table.columns.front()}), one, [](const Batch&) {});
+    return read_batches(scan(selection, {selection.table.columns.front()}), one,
+                        [](const Batch&) {});
   }
   void try_reading(const Selection& selection, const Columns& columns) override {
     Workers one(1);
@@ -63,14 +66,18 @@ class CustomSnapshot final : public Snapshot {
   }
 
   [[nodiscard]] std::string position(const SourceTable& /*table*/) const override { return ""; }
-  [[nodiscard]] std::string why_untracked(const SourceTable& /*table*/, const std::string& /*position*/) const override {
+  [[nodiscard]] std::string why_untracked(const SourceTable& /*table*/,
+                                          const std::string& /*position*/) const override {
     return "a custom source gives whole tables";
   }
-  Touched touched(const Selection& /*selection*/, const std::string& /*position*/, const Columns& /*keys*/, Workers& /*workers*/) override {
+  Touched touched(const Selection& /*selection*/, const std::string& /*position*/,
+                  const Columns& /*keys*/, Workers& /*workers*/) override {
     throw Error("a custom source gives whole tables");
   }
-  Window window(const Selection& /*selection*/, const Column& /*cursor*/, const std::string& /*position*/, std::int64_t /*lookback*/) override {
-    throw Error("a custom source gives whole tables, so it takes no cursor", "Remove changes: cursor.");
+  Window window(const Selection& /*selection*/, const Column& /*cursor*/,
+                const std::string& /*position*/, std::int64_t /*lookback*/) override {
+    throw Error("a custom source gives whole tables, so it takes no cursor",
+                "Remove changes: cursor.");
   }
 
  private:
@@ -82,18 +89,22 @@ class CustomSnapshot final : public Snapshot {
     }
     std::call_once(engine_started_, [&] { engine_.emplace(cancellation_); });
     const Columns& all = selection.table.columns;
-    return engine::transform(*engine_, {all, {part(all)}}, join(names_of(columns), ", ", quote_name), columns, selection.where);
+    return engine::transform(*engine_, {all, {part(all)}},
+                             join(names_of(columns), ", ", quote_name), columns, selection.where);
   }
 
-  static Batch batch_of(std::span<const custom::Row> rows, const SourceTable& table, const Columns& columns) {
+  static Batch batch_of(std::span<const custom::Row> rows, const SourceTable& table,
+                        const Columns& columns) {
     Batch batch(columns);
     batch.set_size(rows.size());
     std::optional<std::pair<std::size_t, std::size_t>> unfit;
     for (std::size_t index = 0; index < columns.size(); ++index) {
-      const auto place = static_cast<std::size_t>(find_column(table.columns, columns[index].name) - table.columns.data());
+      const auto place = static_cast<std::size_t>(find_column(table.columns, columns[index].name) -
+                                                  table.columns.data());
       const auto row = write_cells(rows, place, columns[index].type, batch.column(index));
       if (row && columns[index].names_row) {
-        throw Error(fmt::format("its key {} has a value that is no {}", columns[index].name, columns[index].type.text()));
+        throw Error(fmt::format("its key {} has a value that is no {}", columns[index].name,
+                                columns[index].type.text()));
       }
       unfit = row && !unfit ? std::pair(*row, index) : unfit;
     }
@@ -104,7 +115,8 @@ class CustomSnapshot final : public Snapshot {
     return batch;
   }
 
-  void pour(const SourceTable& table, const Columns& columns, const std::function<void(Batch)>& put) {
+  void pour(const SourceTable& table, const Columns& columns,
+            const std::function<void(Batch)>& put) {
     std::vector<custom::Row> rows(Batch::capacity);
     std::size_t held = 0;
     std::size_t bytes = 0;
@@ -122,7 +134,8 @@ class CustomSnapshot final : public Snapshot {
       try {
         cancellation_.check();
         if (row.size() != table.columns.size()) {
-          throw Error(fmt::format("a row has {} cells for {} columns", row.size(), table.columns.size()));
+          throw Error(
+              fmt::format("a row has {} cells for {} columns", row.size(), table.columns.size()));
         }
         rows[held++] = row;
         for (const custom::Cell& cell : row) {
@@ -175,7 +188,9 @@ class CustomSource final : public Source {
     }
   }
   SourceTable describe_query(const TableName& name, const std::string& sql) override {
-    return {.name = name, .form = SourceTable::Form::Query, .sql = sql,
+    return {.name = name,
+            .form = SourceTable::Form::Query,
+            .sql = sql,
             .fault = Error("a custom source runs no SQL", "Use a model.")};
   }
   std::unique_ptr<Snapshot> snapshot(const std::vector<SourceTable>& tables) override {
@@ -189,7 +204,8 @@ class CustomSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_custom_source(std::shared_ptr<custom::Source> given, const Cancellation& cancellation) {
+std::unique_ptr<Source> open_custom_source(std::shared_ptr<custom::Source> given,
+                                           const Cancellation& cancellation) {
   if (!given) {
     throw Error("it is a custom source, and this program has not provided it",
                 "Sync it from the program that does, or name only other tables.");

@@ -253,19 +253,26 @@ std::unique_ptr<Session> guest_session(AskHolder ask) {
   return std::make_unique<GuestSession>(std::move(ask));
 }
 
-void copy_to_parquet(engine::Connection& connection, const std::string& select, const std::string& file) {
-  // Parquet would get these as doubles, as milliseconds, or without their zone. A sum of integers is one.
-  static const std::map<std::string, std::string> exact{{"HUGEINT", "decimal(38, 0)"}, {"UHUGEINT", "decimal(38, 0)"},
-      {"INTERVAL", "varchar"}, {"TIME WITH TIME ZONE", "varchar"}};
+void copy_to_parquet(engine::Connection& connection, const std::string& select,
+                     const std::string& file) {
+  // Parquet would get these as doubles, as milliseconds, or without their zone. A sum of integers
+  // is one.
+  static const std::map<std::string, std::string> exact{{"HUGEINT", "decimal(38, 0)"},
+                                                        {"UHUGEINT", "decimal(38, 0)"},
+                                                        {"INTERVAL", "varchar"},
+                                                        {"TIME WITH TIME ZONE", "varchar"}};
   const std::string rows = "from query(" + quote_text(select) + ")";
   const std::string list = join(connection.describe(rows), ", ", [](const TextRow& column) {
     const std::string name = quote_name(column.at(0).value_or(""));
     const std::string type = column.at(1).value_or("");
     const std::size_t brackets = std::min(type.find('['), type.size());
     const auto other = exact.find(type.substr(0, brackets));
-    return other == exact.end() ? name : fmt::format("{0}::{1}{2} as {0}", name, other->second, type.substr(brackets));
+    return other == exact.end()
+               ? name
+               : fmt::format("{0}::{1}{2} as {0}", name, other->second, type.substr(brackets));
   });
-  connection.execute(fmt::format("copy (select {} {}) to {} (format parquet, use_tmp_file false)", list, rows, quote_text(file)));
+  connection.execute(fmt::format("copy (select {} {}) to {} (format parquet, use_tmp_file false)",
+                                 list, rows, quote_text(file)));
 }
 
 }  // namespace martsync::duckdb

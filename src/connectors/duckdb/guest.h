@@ -5,8 +5,8 @@
 #include <string>
 
 #include "connectors/warehouse.h"
-#include "engine/database.h"
 #include "engine/connection.h"
+#include "engine/database.h"
 
 namespace martsync::duckdb {
 
@@ -20,6 +20,7 @@ void run_for_guest(engine::Database& database, const std::string& own_name,
 std::unique_ptr<Session> guest_session(AskHolder ask);
 
 /// Writes the result of `select` to a file.
-void copy_to_parquet(engine::Connection& connection, const std::string& select, const std::string& file);
+void copy_to_parquet(engine::Connection& connection, const std::string& select,
+                     const std::string& file);
 
 }  // namespace martsync::duckdb

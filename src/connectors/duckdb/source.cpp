@@ -6,12 +6,12 @@
 
 #include "connectors/comments.h"
 #include "connectors/duckdb/catalog.h"
+#include "connectors/duckdb/claim.h"
 #include "connectors/duckdb/file.h"
 #include "connectors/duckdb/window.h"
 #include "data/shared_parts.h"
 #include "data/sql_text.h"
 #include "engine/carrying.h"
-#include "connectors/duckdb/claim.h"
 
 namespace martsync::duckdb {
 namespace {

@@ -6,11 +6,11 @@
 #include <limits>
 #include <set>
 
+#include "connectors/duckdb/claim.h"
 #include "connectors/duckdb/dialect.h"
 #include "connectors/duckdb/file.h"
 #include "connectors/duckdb/guest.h"
 #include "connectors/duckdb/session.h"
-#include "connectors/duckdb/claim.h"
 
 namespace martsync::duckdb {
 namespace {

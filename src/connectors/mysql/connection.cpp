@@ -5,9 +5,9 @@
 #include <mysql.h>
 #include <poll.h>
 
+#include <dlfcn.h>
 #include <algorithm>
 #include <cerrno>
-#include <dlfcn.h>
 #include <filesystem>
 
 #include "connectors/mysql/errors.h"
@@ -56,7 +56,8 @@ std::string modes_to_use(const std::string& servers) {
   return modes;
 }
 
-/// The login plugins that lie beside the client library, as in a wheel; else it knows where they are.
+/// The login plugins that lie beside the client library, as in a wheel; else it knows where they
+/// are.
 std::string plugin_folder() {
   Dl_info library{};
   std::error_code none;
