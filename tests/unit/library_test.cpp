@@ -239,7 +239,7 @@ TEST_F(Library, ATransformRewritesRowsOnEveryPathAndAgainForANewVersion) {
   doubling->written = {"id", "note"};
   EXPECT_SAYS(changes(project.sync()), "is in its key");
   doubling->written = {"note", "amount"};
-  EXPECT_SAYS(changes(project.sync()), "the transform doubling failed");
+  EXPECT_SAYS(changes(project.sync()), "refused (the transform doubling)");
 }
 
 TEST_F(Library, FollowingPublishesEachChangeUntilItIsStopped) {

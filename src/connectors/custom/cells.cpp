@@ -135,6 +135,7 @@ Error foreign_failure(const std::string& subject) {
   } catch (...) {
     return failure;
   }
+  failure.code = subject;  // It shows even where a mask has the message withheld.
   failure.quotes_values = true;
   return failure;
 }
