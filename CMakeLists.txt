@@ -86,8 +86,10 @@ if(MARTSYNC_TESTS)
   file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit_tests ${unit_sources})
   target_link_libraries(unit_tests PRIVATE martsync_objects GTest::gtest_main)
-  # So that the linter knows how to compile it. The scenarios build it against an installed copy.
-  add_subdirectory(examples/library EXCLUDE_FROM_ALL)
+  # So that the linter knows how to compile them. The scenarios and the benchmarks build their own.
+  add_library(library_users OBJECT EXCLUDE_FROM_ALL
+    examples/library/weather.cpp bench/drivers/library_sync.cpp)
+  target_link_libraries(library_users PRIVATE martsync)
 endif()
 
 include(packaging/install.cmake)

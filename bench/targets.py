@@ -17,6 +17,7 @@ OURS = (MARTSYNC, PLAIN_LOAD)
 MEGABYTE = 2**20
 PAGE_SECONDS = 1.0  # Each page of the dashboard, and `status`.
 IDLE_CORE_SHARE = 0.01
+INTERFACE_SHARE = 1.05  # Of the command's time, through the library or Python.
 
 _PIPELINES = ("ingestr", "dlt", "sling")
 _PEERS = ("duckdb-ext", "adbc", "pgcopydb", *_PIPELINES)

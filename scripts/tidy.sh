@@ -6,11 +6,14 @@
 # private name. Findings are printed in one piece, since folders run in parallel.
 set -euo pipefail
 
-# The compile commands are GCC's, and may hold options that clang does not know.
+# The compile commands are GCC's: clang may not know all their options, or find that GCC's headers.
+mapfile -t standard_library < <(
+  "${CXX:-c++}" -x c++ -E -v /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*/c++[^ ]*\)$|--extra-arg=-isystem\1|p'
+)
 tidy() {
-  clang-tidy-22 -p build --quiet --header-filter="^$PWD/(src|include|python|tests)/" \
+  clang-tidy-22 -p build --quiet --header-filter="^$PWD/(src|include|tests)/" \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
-    "$@" 2>&1
+    --extra-arg=-nostdinc++ "${standard_library[@]}" "$@" 2>&1
 }
 
 # The text stands in for the first file: it gets that one's options, and the checks that look only

@@ -46,7 +46,7 @@ def run[T: Table](
             environment[variable := f"MARTSYNC_{option.upper()}"] = os.fspath(url)
             command += [f"--{option}", f"${{{variable}}}"]
     if operands:
-        command += ["--", *map(os.fspath, operands)]
+        command += ["--", *(os.fspath(operand) for operand in operands)]
 
     status, output, errors = _communicate(command, environment)
     result = json.loads(output) if output and status >= 0 else {}
