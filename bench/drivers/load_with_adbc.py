@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow  # type: ignore[import-not-found]
+import pyarrow
 from adbc_driver_postgresql import dbapi  # type: ignore[import-not-found]
 
 Plan = dict[str, Any]

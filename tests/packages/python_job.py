@@ -42,8 +42,12 @@ def a_query_gives_arrow(table):
 
 
 def failures_are_exceptions():
-    assert "Did you mean" in str(failure_of(martsync.UsageError, martsync.sync, "--ordrs", **SOURCE))
-    assert "nowhere" in str(failure_of(martsync.Failed, martsync.query, "from nowhere", warehouse="job.duckdb"))
+    assert "Did you mean" in str(
+        failure_of(martsync.UsageError, martsync.sync, "--ordrs", **SOURCE)
+    )
+    assert "nowhere" in str(
+        failure_of(martsync.Failed, martsync.query, "from nowhere", warehouse="job.duckdb")
+    )
 
     Path("martsync.yaml").write_text(
         "sources: {till: {push: true}}\ntables: {till.t: {types: {id: integer}, key: id}}\n"
@@ -53,13 +57,16 @@ def failures_are_exceptions():
     Path("rows.csv").write_text("id\none\n")
     logged = []
     logging.getLogger("martsync").addFilter(lambda record: logged.append(record.getMessage()))
-    failure = pickle.loads(pickle.dumps(failure_of(martsync.Failed, martsync.push, "till.t", "rows.csv")))
+    failure = pickle.loads(
+        pickle.dumps(failure_of(martsync.Failed, martsync.push, "till.t", "rows.csv"))
+    )
     assert "column id" in failure.report["till.t"].error["message"]
     assert str(failure) in logged
 
 
 def ctrl_c_stops_the_run():
     """The run is paused in the middle, until it is told to stop."""
+    Path("martsync.yaml").write_text(f"sources: {{shop: '{sys.argv[1]}'}}\nwarehouse: w.duckdb")
     paused = Path("paused").resolve()
     os.environ["MARTSYNC_FAILPOINT"] = f"mid_read:pause={paused}"
 
@@ -72,11 +79,12 @@ def ctrl_c_stops_the_run():
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
-    failure_of(KeyboardInterrupt, martsync.sync, full=True, **SOURCE)
+    failure_of(KeyboardInterrupt, martsync.sync)
     del os.environ["MARTSYNC_FAILPOINT"]
     failure_of(ChildProcessError, os.wait)
-    last = "select outcome from martsync.runs order by started_at desc limit 1"
-    assert martsync.query(last, warehouse="job.duckdb")["outcome"].to_pylist() == ["interrupted"]
+    assert martsync.sync()["shop.orders"].inserted == 200
+    runs = martsync.query("select outcome from martsync.runs order by started_at")
+    assert runs["outcome"].to_pylist() == ["interrupted", "ok"]
 
 
 a_query_gives_arrow(results_are_objects())

@@ -106,6 +106,10 @@ class CustomSnapshot final : public Snapshot {
         throw Error(fmt::format("its key {} has a value that is no {}", columns[index].name,
                                 columns[index].type.text()));
       }
+      // The error copies a row, so no cell may stay unset.
+      for (std::size_t rest = row.value_or(rows.size()); rest < rows.size(); ++rest) {
+        batch.column(index).set_null(rest);
+      }
       unfit = row && !unfit ? std::pair(*row, index) : unfit;
     }
     if (unfit) {
