@@ -35,7 +35,8 @@ def results_are_objects():
 
 def a_query_gives_arrow(table):
     sql = f"""-- exactly
-        select sum(total) total, sum(n) n, to_microseconds(1) i from "{table.target.split(".")[0]}".orders"""
+        select sum(total) total, sum(n) n, to_microseconds(1) i
+        from "{table.target.split(".")[0]}".orders"""
     assert martsync.query(sql, warehouse="job.duckdb").to_pylist() == [
         {"total": Decimal("5025.00"), "n": 200 * 9007199254740993, "i": "00:00:00.000001"}
     ]
