@@ -108,6 +108,9 @@ def test_a_query_reaches_no_file_and_writes_nothing(project):
         f"copy shop.orders to '{project.path}/copied.csv'",
         f"attach '{project.path}/other.duckdb'",
         "delete from shop.orders",
+        "with gone as (delete from shop.orders returning id) from gone",
+        f"with copied as (copy shop.orders to '{project.path}/copied.csv') from copied",
+        f"from (with c as (copy (select 1) to '{file}') from c)",
         "select nextval('martsync.run_numbers')",
         "set threads = 1",
     ]

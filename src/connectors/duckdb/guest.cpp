@@ -56,6 +56,8 @@ class Confinement {
         check_table_function(lower_case(node["function"].value("function_name", "")));
       } else if (node["type"] == "BASE_TABLE") {
         check_table(node);
+      } else if (node.contains("cte_map")) {
+        check_query(node["type"].get<std::string>());
       } else if (node["type"] == "SHOW_REF" && is_path(node.value("table_name", ""))) {
         throw refusal("show " + node.value("table_name", ""));
       }
@@ -67,10 +69,19 @@ class Confinement {
     }
   }
 
+  /// WITH may hold other statements, and a read-only transaction lets COPY write a file.
+  static void check_query(const std::string& type) {
+    static const std::set<std::string> reading{"SELECT_NODE", "SET_OPERATION_NODE",
+                                               "RECURSIVE_CTE_NODE"};
+    if (!reading.contains(type)) {
+      throw refusal("write");
+    }
+  }
+
   static void check_function(const std::string& name) {
     // The first binds the statement that it is given.
     static const std::set<std::string> barred{"json_serialize_plan", "current_setting", "getenv",
-                                              "write_log", "nextval"};
+                                              "write_log",           "nextval",         "setval"};
     if (barred.contains(name)) {
       throw refusal("call " + name);
     }
@@ -88,6 +99,7 @@ class Confinement {
                                                 "duckdb_views",
                                                 "duckdb_schemas",
                                                 "duckdb_indexes",
+                                                "duckdb_triggers",
                                                 "duckdb_constraints",
                                                 "duckdb_functions",
                                                 "duckdb_types",
