@@ -101,15 +101,19 @@ class Reader {
       query_.uses_all = true;
     } else if (kind == "FUNCTION") {
       const std::string name = lower_case(node["function_name"].get<std::string>());
+      if (among(clock_words, name)) {
+        unsteady("it uses " + name);
+      }
       const std::string schema = node["schema"];
       const bool qualified = !schema.empty() && schema != "main";
       if (qualified ||
           !(node["is_operator"] || is_aggregate(node) || among(plain_functions, name))) {
         query_.rare_functions.insert(qualified ? schema + "." + name : name);
       }
-    } else if (kind == "CAST" && node["child"]["class"] == "CONSTANT") {
-      if (among(" now today tomorrow yesterday ",
-                lower_case(node["child"]["literal"].value("text", "")))) {
+    } else if (kind == "CONSTANT") {
+      // Beside a date or a time, PostgreSQL takes such a text for one even with no cast.
+      const std::string text = lower_case(node["literal"].value("text", ""));
+      if (among(" now today tomorrow yesterday ", text.substr(0, text.find(' ')))) {
         unsteady("it reads the clock");
       }
     }

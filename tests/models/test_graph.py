@@ -220,3 +220,14 @@ def test_a_large_change_is_recomputed_and_new_columns_come_through(shop):
     shop.source.sql("alter table customers add column stars integer default 5")
     shop.sync()
     assert shop.warehouse.value("select sum(stars) from mart.copy") == 7500
+
+
+@pytest.mark.warehouses("postgres")
+def test_each_way_to_read_the_clock_is_noticed(shop):
+    clocks = {"a": "'today'", "b": "'yesterday 10:00'", "c": "localtimestamp(0)"}
+    select = "select id from shop.orders where ordered_at < "
+    shop.define(**{name: {"sql": select + it, "key": ["id"]} for name, it in clocks.items()})
+    shop.sync()
+
+    report = shop.sync()
+    assert [report[name].method for name in clocks] == ["recompute"] * 3
