@@ -205,3 +205,18 @@ def test_names_that_differ_in_case_arrive_apart_or_are_refused_by_name(project, 
     else:
         project.sync()
         project.assert_exact()
+
+
+@pytest.mark.warehouses("duckdb")
+def test_a_not_null_that_is_not_valid_makes_no_key(project, source):
+    if int(source.value("show server_version_num")) < 180000:
+        pytest.skip("NOT NULL can be NOT VALID from version 18 on")
+    source.sql("""
+        create table codes (code integer unique, n integer);
+        insert into codes values (null, 1), (null, 2), (3, 3);
+        alter table codes add not null code not valid""")
+    project.sync()
+    source.sql("delete from codes where n = 1")
+
+    assert project.sync()["codes"].changes == (0, 0, 1)
+    project.assert_exact()

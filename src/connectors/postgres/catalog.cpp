@@ -40,8 +40,11 @@ select c.oid, n.nspname, c.relname, c.relkind, tuples, pages, bytes, members, he
 from storage join pg_class c on c.oid = root join pg_namespace n on n.oid = c.relnamespace
 order by 2, 3)";
 
+// A NOT NULL that is NOT VALID, as version 18 allows, says nothing of the rows that are there.
 constexpr const char* columns_query = R"(
-select attrelid, attnum, attname, atttypid, atttypmod, attndims, attnotnull,
+select attrelid, attnum, attname, atttypid, atttypmod, attndims,
+  attnotnull and not exists (select from pg_constraint where conrelid = attrelid and contype = 'n'
+    and not convalidated and attnum = any(conkey)),
   case when attgenerated = 'v' then
     (select md5(adbin::text) from pg_attrdef where adrelid = attrelid and adnum = attnum) end
 from pg_attribute where attrelid = any('{{{}}}'::oid[]) and attnum > 0 and not attisdropped

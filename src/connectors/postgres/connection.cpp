@@ -22,7 +22,7 @@ constexpr milliseconds longest_connect{15'000};
 constexpr const char* settings =
     "set datestyle = 'ISO, YMD'; set intervalstyle = postgres; set timezone = 'UTC'; "
     "set extra_float_digits = 3; set bytea_output = hex; set standard_conforming_strings = on; "
-    "set xmloption = content; set statement_timeout = 0; "
+    "set xmloption = content; set array_nulls = on; set statement_timeout = 0; "
     "set idle_in_transaction_session_timeout = 0; set jit = off; set row_security = off; "
     "set client_min_messages = error";
 
