@@ -19,6 +19,24 @@ void decode_if_plain(Column& column) {
   }
 }
 
+/// They are always in the window. A time with no zone may be up to a day ahead.
+void note_future_cursors(LoadContext& context, TablePlan& plan, const Stage& window) {
+  const Column& cursor = cursor_column(plan)->staged;
+  if (window.rows == 0 || !cursor.type.is_temporal()) {
+    return;
+  }
+  const Dialect& dialect = context.dialect;
+  const std::int64_t rows = context.warehouse.count(
+      window.table, fmt::format("cast(t.{0} as {1}) > cast({2} as {1})", quote_name(cursor.name),
+                                dialect.type(cursor),
+                                instant_sql(dialect, context.instant + std::chrono::days(1))));
+  if (rows > 0) {
+    plan.notes.push_back(fmt::format(
+        "its cursor {} lies in the future in {} of its rows, which are copied but do not move it",
+        cursor.name, with_commas(rows)));
+  }
+}
+
 }  // namespace
 
 Capture::Capture(LoadContext& context, Snapshot& snapshot, TableLoad& load,
@@ -154,6 +172,7 @@ std::string Capture::by_cursor() {
   }));
   load_.changes = differ_->of_some_rows(staged);
 
+  note_future_cursors(context_, load_.plan, staged);
   // With the cursor beside each key, a row that committed behind the window shows up too.
   std::vector<std::string> columns = plan_.shape.key;
   if (const std::string& cursor = cursor_column(plan_)->staged.name;

@@ -45,7 +45,9 @@ def test_ties_nulls_future_values_deletes_and_late_commits_lose_nothing(project,
     source.insert("events", [(14, "late", at(5))])
     source.sql(f"update events set note = 'late', at = '{at(6)}' where id = 3")
     assert sync(project) == ("compare", (1, 1, 0))
-    assert sync(project) == ("cursor", (0, 0, 0))
+    events = project.sync()["events"]
+    assert (events.method, events.changes) == ("cursor", (0, 0, 0))
+    assert any("future in 1 of its rows" in note for note in events.notes)
 
 
 def test_the_lookback_slides_with_the_cursor_and_a_failed_run_heals(project, source, warehouse):
@@ -82,3 +84,34 @@ def test_a_number_is_a_cursor_too_and_an_emptied_window_keeps_its_position(proje
 
     project.configure({"shop.events": {**CURSOR, "lookback": 1}})
     assert "unit" in project.run("sync").expect(1, 2).output
+
+
+@pytest.mark.sources("postgres")
+@pytest.mark.warehouses("duckdb")
+def test_local_time_loses_nothing_to_a_zone_or_to_the_hour_that_comes_twice(project, source):
+    source.sql("""
+        alter database shop set timezone = 'Pacific/Auckland';
+        update events set at = '2024-10-27 02:50' where id = 1""")
+    project.env["TZ"] = "America/St_Johns"
+    project.configure({"shop.events": CURSOR})
+    project.sync()
+
+    source.sql("update events set note = 'summer', at = '2024-10-27 02:55' where id = 2")
+    assert sync(project) == ("cursor", (0, 1, 0))
+    source.sql("update events set note = 'winter', at = '2024-10-27 02:10' where id = 1")
+    assert sync(project) == ("compare", (0, 1, 0))
+
+
+@pytest.mark.sources("duckdb")
+@pytest.mark.warehouses("duckdb")
+def test_a_cursor_keeps_its_seventh_digit(project, source):
+    source.sql(f"""
+        create table ticks (id integer primary key, note text, "at" timestamp_ns);
+        insert into ticks values (1, 'a', '{at(1)}.1234566'), (2, 'a', '{at(1)}.1234567')""")
+    project.configure({"shop.ticks": CURSOR})
+    project.sync()
+
+    # With six digits, the window would take in both rows or neither.
+    source.sql("update ticks set note = 'b'")
+    ticks = project.sync()["ticks"]
+    assert (ticks.method, ticks.changes) == ("cursor", (0, 1, 0))
