@@ -67,6 +67,11 @@ class Dialect {
   /// its text.
   [[nodiscard]] virtual std::string convert(const std::string& value, const Column& from,
                                             const Column& to) const = 0;
+  /// Undoes `convert` to text, where that spells a value otherwise than a mask sees it; else empty.
+  [[nodiscard]] virtual std::string from_text(const std::string& /*value*/,
+                                              const std::string& /*type*/) const {
+    return "";
+  }
   /// A cast that gives NULL where the value does not convert. `try_cast_setup` comes first.
   [[nodiscard]] virtual std::string try_cast(const std::string& value,
                                              const std::string& type) const = 0;

@@ -53,6 +53,7 @@ struct StoredTable {
   bool is_view = false;
   std::vector<StoredColumn> columns{};
   std::vector<std::string> indexes{};  ///< Names, those behind keys included.
+  bool has_triggers = false;           ///< Only told where Abilities::columnar holds.
   std::vector<ForeignKey> foreign_keys{};
 };
 
@@ -115,6 +116,9 @@ class Session {
 
   /// Makes a table from `Warehouse::load_name` the table `target`, as if it had been created there.
   virtual void move(const TableName& loaded, const TableName& target) = 0;
+  /// Comes before the transaction that alters `table`, for an engine that must first commit to take
+  /// its indexes off. They are back once that transaction has ended.
+  virtual void prepare_to_alter(const TableName& /*table*/) {}
   /// Runs an ALTER of `table`, keeping the indexes that the engine would have it trip over.
   virtual void alter(const TableName& /*table*/, const std::string& sql) { execute(sql); }
 
@@ -197,8 +201,8 @@ class Warehouse {
   virtual std::int64_t count(const TableName& table, const std::string& where) = 0;
 
   /// Removes from storage the values that were overwritten or deleted in these tables.
-  /// No session may be in use.
-  virtual void erase_old_values(const std::vector<TableName>& tables) = 0;
+  /// No session may be in use. False where some stay, for a reader that can still see them.
+  virtual bool erase_old_values(const std::vector<TableName>& tables) = 0;
 
   /// Lets these users read every table that the schema has now. Only with Abilities::has_grants.
   virtual void grant(const std::string& /*schema*/, const std::vector<std::string>& /*readers*/) {}

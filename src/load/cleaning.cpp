@@ -73,6 +73,9 @@ std::string must_mask(const TableDefinition& definition, const MaskRecord& was,
 /// own.
 void make_room(LoadContext& context, TableState& state, const std::vector<Cleaning>& cleanings) {
   const Lease<Session> session = context.warehouse.session();
+  for (const StoredTable& table : tables_of(context, state)) {
+    session->prepare_to_alter(table.name);
+  }
   Transaction transaction(*session);
   drop_references_around(context, *session, state.target);
   for (const Cleaning& cleaning : cleanings) {
@@ -99,9 +102,11 @@ void make_room(LoadContext& context, TableState& state, const std::vector<Cleani
 }
 
 /// The values travel through the in-process engine and come back masked, beside a hash of what they
-/// were, so that no staging table holds one. Returns the UPDATE that puts them in place.
+/// were, so that no staging table holds one. Returns the UPDATE that puts them in place. With
+/// `typed`, values that have become the warehouse's text are masked in their own type, as live rows
+/// are.
 std::string stage_masked(Staging& staging, TableDefinition& definition, const StoredTable& table,
-                         const std::vector<Cleaning>& cleanings) {
+                         const std::vector<Cleaning>& cleanings, bool typed) {
   LoadContext& context = staging.context();
   const Dialect& dialect = context.dialect;
   std::vector<std::string> available;
@@ -140,10 +145,19 @@ std::string stage_masked(Staging& staging, TableDefinition& definition, const St
     const bool nullify = cleaning.mask->with == Mask::Method::Nullify;
     const std::string output = fmt::format("masked_{}", outputs.size());
     outputs.push_back({output, {Kind::Text}});
+    std::string value = "t." + name;
+    if (const std::string own = dialect.from_text(value, column.arriving);
+        typed && !nullify && !own.empty() && column.mask.method.empty() &&
+        !column.source.type.is(Kind::Text)) {
+      const Column& as =
+          read.columns.emplace_back(Column{"_martsync_" + output, column.source.type});
+      read.expressions.push_back(fmt::format("cast({} as {})", own, dialect.type(as)));
+      value = "t." + as.name;
+    }
     list.push_back(
         fmt::format("case when {} then {} end",
                     must_mask(definition, column.mask, *cleaning.mask, "t." + name, available),
-                    nullify ? "''" : Masker::masked(cleaning.mask->with, "t." + name)));
+                    nullify ? "''" : Masker::masked(cleaning.mask->with, value)));
     assignments.push_back(fmt::format("{0} = case when s.{1} is null then t.{0} else {2} end", name,
                                       output, nullify ? "null" : "s." + output));
   }
@@ -223,7 +237,17 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
   std::vector<std::string> updates;
   std::vector<std::pair<TableName, std::string>> drops;
   for (const StoredTable& table : tables_of(context, state)) {
-    if (std::string update = stage_masked(staging, definition, table, cleanings); !update.empty()) {
+    std::string update;
+    try {
+      update = stage_masked(staging, definition, table, cleanings, true);
+    } catch (const Error& error) {
+      if (error.spreads || error.cause == Error::Cause::Cancelled) {
+        throw;
+      }
+      // Some past value does not fit today's type.
+      update = stage_masked(staging, definition, table, cleanings, false);
+    }
+    if (!update.empty()) {
       updates.push_back(std::move(update));
     }
     for (const Cleaning& cleaning : cleanings) {
@@ -289,6 +313,9 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
            }
          });
   settle_lake(definition);
+  for (const auto& [table, drop] : drops) {
+    session->prepare_to_alter(table);
+  }
   commit(false, "Change or drop what you have built on that column.", [&] {
     for (const auto& [table, drop] : drops) {
       session->alter(table, drop);
@@ -321,6 +348,9 @@ std::vector<StoredTable> tables_of(LoadContext& context, const TableState& state
   }
   if (definition.has_history) {
     names.push_back(history_of(state.target));
+  }
+  if (is_pushed(definition)) {
+    names.push_back(tombstones_of(state.target));
   }
   for (const KeptCopy& kept : definition.kept) {
     names.push_back(kept.table);

@@ -14,7 +14,7 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
 
 std::vector<Event> cleaning_events(const std::vector<Cleaning>& cleanings);
 
-/// The copy, its history and its kept copies, as far as they exist.
+/// The copy, its history, its kept copies and its tombstones, as far as they exist.
 std::vector<StoredTable> tables_of(LoadContext& context, const TableState& state);
 
 }  // namespace martsync

@@ -11,6 +11,7 @@ namespace {
 
 /// In place of a column's id, so that no source column is ever taken for it again.
 constexpr const char* set_aside = "set aside";
+constexpr const char* until_pushed = "it is NULL until a push gives it";
 
 class DriftPlanner {
  public:
@@ -111,7 +112,7 @@ class DriftPlanner {
                  std::ranges::none_of(
                      earlier_.columns,
                      [&](const ColumnState& known) { return is_same(known, column.source); }),
-             "it is filled for every row");
+             is_pushed(earlier_) ? until_pushed : "it is filled for every row");
       note_new_values(column);
     }
   }
@@ -154,7 +155,7 @@ class DriftPlanner {
 
   /// Masked text cannot go back to its type, so a new column takes its place.
   void replace_masked(const ColumnState& known) {
-    if (earlier_.has_history || request_.settings.deletes != Deletes::Hard) {
+    if (earlier_.has_history || is_pushed(earlier_) || request_.settings.deletes != Deletes::Hard) {
       retired_.push_back(known);
     } else {
       plan_.reshape.dropped.insert(known.stored.name);
@@ -171,7 +172,7 @@ class DriftPlanner {
       now.stored = *common;
     } else if (!converts(known.stored, arriving)) {
       retired_.push_back(known);
-      report(change, true, "it is filled again");
+      report(change, true, is_pushed(earlier_) ? until_pushed : "it is filled again");
       return false;
     }
     const std::string after = dialect_.type(now.stored);

@@ -59,7 +59,7 @@ Indexes::Indexes(LoadContext& context, const TablePlan& plan, const Target& targ
     const bool unique = target.deletes == Deletes::Hard || !target.exists ||
                         (std::ranges::any_of(present_, is_our_key) && keeps_key(plan));
     // A push table takes a key twice, and its trigger then keeps the newer row.
-    const bool pushed = plan.definition().identity.starts_with(pushed_identity);
+    const bool pushed = is_pushed(plan.definition());
     want(target.key,
          unique && !pushed &&
              std::ranges::none_of(pick_columns(target.columns(), target.key), &Column::nullable));

@@ -17,6 +17,27 @@ bool keeps_one(const TableLoad& load) {
   return load.keeps_copy && load.plan.copy.exists && most_kept(load) > 0;
 }
 
+/// The statements that, after the live rows, put back the marked ones just as `earlier` has them.
+std::vector<std::string> restore_marked(Staging& staging, const Target& copy,
+                                        const Target& earlier) {
+  const Dialect& dialect = staging.context().dialect;
+  const Target whole = copy.altered().whole();
+  const std::string names = join(qualified("", names_of(whole.columns())));
+  const std::string is_marked = "t." + quote_name(deleted_at) + " is not null";
+  const std::string rows =
+      dialect.table(staging
+                        .compute(fmt::format("select {} from {} t where {}", names,
+                                             dialect.table(earlier.table), is_marked))
+                        .table);
+  const std::string table = dialect.table(copy.table);
+  const std::string same = whole.row_hash(dialect) + " = " + whole.row_hash(dialect, "s");
+  return {dialect.delete_from(copy.table, "",
+                              is_marked + " and not " + RowMatch{rows + " s", same}.condition()),
+          fmt::format("insert into {0} ({1}){2} select {1} from {3} s where not {4}", table, names,
+                      dialect.insert_overriding(), rows,
+                      RowMatch{table + " t", both(is_marked, same)}.condition())};
+}
+
 }  // namespace
 
 void rotate_kept_copies(LoadContext& context, Session& session, const TableLoad& load,
@@ -49,6 +70,9 @@ void rotate_kept_copies(LoadContext& context, Session& session, const TableLoad&
 void stage_rollback(LoadContext& context, TableLoad& load) {
   TablePlan& plan = load.plan;
   TableDefinition& definition = plan.definition();
+  if (is_pushed(definition)) {
+    throw Error("a push table is never reloaded, and is the only copy of its rows");
+  }
   if (definition.kept.empty() || !context.stored.find(definition.kept.back().table)) {
     throw Error("no earlier copy is kept",
                 "A reload (sync --full, or changes: reload) keeps one, unless keep is 0.");
@@ -82,6 +106,9 @@ void stage_rollback(LoadContext& context, TableLoad& load) {
   };
   plan.copy = target(plan.request.target, false);
   load.changes = difference(plan.copy);
+  if (!earlier.live_as_is().empty() && plan.copy.exists) {
+    load.statements = restore_marked(load.staging, plan.copy, earlier);
+  }
   if (definition.history_in_step) {
     plan.history = target(plan.request.history(), true);
     load.history_changes = difference(*plan.history);

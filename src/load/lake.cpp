@@ -56,6 +56,78 @@ std::vector<fs::path> files_ending(const TableDefinition& definition,
   return files;
 }
 
+void copy_durably(engine::Connection& connection, const std::string& query, const fs::path& file) {
+  connection.execute(fmt::format("copy ({}) to {} (format parquet, use_tmp_file false)", query,
+                                 quote_text(file.string())));
+  make_durable(file);
+  make_durable(file.parent_path());
+}
+
+std::vector<std::string> columns_in(engine::Connection& connection, const std::string& from) {
+  std::vector<std::string> columns;
+  for (const TextRow& column : connection.describe("select * from " + from)) {
+    columns.push_back(column[0].value_or(""));
+  }
+  return columns;
+}
+
+/// A lake that starts again has missed changes, and is about to get every row. So each row that its
+/// files add up to is deleted first, in a file of the moment before.
+void close_lake(LoadContext& context, const Target& target, const TableDefinition& definition) {
+  TableDefinition current;
+  current.lakes = {definition.lakes.back()};
+  const std::vector<fs::path> files = files_ending(current, ".parquet");
+  if (files.empty()) {
+    return;
+  }
+  engine::Connection connection(context.masker.engine());
+  const std::string from = fmt::format(
+      "read_parquet([{}], hive_partitioning = false, union_by_name = true)",
+      join(files, ", ", [](const fs::path& file) { return quote_text(file.string()); }));
+  const std::vector<std::string> present = columns_in(connection, from);
+  std::vector<std::string> names;
+  std::string list;
+  for (const ColumnState& column : definition.columns) {
+    std::vector<std::string> known = column.former_names;
+    known.insert(known.begin(), column.stored.name);
+    std::erase_if(known,
+                  [&](const std::string& name) { return !std::ranges::contains(present, name); });
+    if (!column.retired && !known.empty()) {
+      list += fmt::format("coalesce({}) as {}, ", join(qualified("", known)),
+                          quote_name(names.emplace_back(column.stored.name)));
+    }
+  }
+  if (names.empty()) {
+    return;
+  }
+  const bool keyed =
+      !target.key.empty() && std::ranges::all_of(target.key, [&](const std::string& name) {
+        return std::ranges::contains(names, name);
+      });
+  const std::string changes = fmt::format("(select {}_change, _changed_at from {})", list, from);
+  const std::string columns = join(qualified("", names));
+  const std::string rows =
+      keyed ? fmt::format(
+                  "from {} qualify _change <> 'delete' and row_number() over (partition by {} "
+                  "order by "
+                  "_changed_at desc, _change = 'delete') = 1",
+                  changes, join(qualified("", target.key)))
+            : fmt::format(
+                  "select {}, unnest(range(count(*) filter (_change = 'insert') - count(*) "
+                  "filter (_change = 'delete'))) from {} group by {}",
+                  columns, changes, columns);
+  if (connection.fetch("select 1 from (" + rows + ") limit 1").empty()) {
+    return;
+  }
+  const Instant before = context.instant - std::chrono::microseconds(1);
+  copy_durably(
+      connection,
+      fmt::format("select {}, 'delete' as _change, {}::TIMESTAMPTZ as _changed_at from ({})",
+                  columns, quote_text(to_text(before)), rows),
+      pending(fs::path(definition.lakes.back()) / (to_name(before) + ".parquet"),
+              definition.lake_commit));
+}
+
 }  // namespace
 
 std::string lake_folder(const fs::path& root, const TableName& target) {
@@ -65,6 +137,10 @@ std::string lake_folder(const fs::path& root, const TableName& target) {
 void write_to_lake(LoadContext& context, Target target, const ChangeSet& changes,
                    TableDefinition& definition) {
   const Dialect& dialect = context.dialect;
+  if (!definition.lake_in_step || !target.exists) {
+    definition.lake_commit = to_name(context.instant);
+    close_lake(context, target, definition);
+  }
   // Where the source has narrowed a type, only the copy's own holds the rows that go.
   for (Target::Field& field : target.fields) {
     for (const ColumnState& column : definition.columns) {
@@ -122,16 +198,8 @@ void rewrite_lake(
     engine::Connection connection(context.masker.engine());
     const std::string from =
         fmt::format("read_parquet({}, hive_partitioning = false) t", quote_text(file.string()));
-    std::vector<std::string> columns;
-    for (const TextRow& column : connection.describe("select * from " + from)) {
-      columns.push_back(column[0].value_or(""));
-    }
-    if (const std::string query = select(from, columns); !query.empty()) {
-      const fs::path rewritten = pending(file, definition.lake_commit);
-      connection.execute(fmt::format("copy ({}) to {} (format parquet, use_tmp_file false)", query,
-                                     quote_text(rewritten.string())));
-      make_durable(rewritten);
-      make_durable(file.parent_path());
+    if (const std::string query = select(from, columns_in(connection, from)); !query.empty()) {
+      copy_durably(connection, query, pending(file, definition.lake_commit));
     }
   }
 }

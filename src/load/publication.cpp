@@ -202,6 +202,9 @@ void Publication::apply(const Target& target, const ChangeSet& changes) {
 
 void Publication::finish(Entry& entry) {
   const TableLoad& load = *entry.load;
+  for (const std::string& statement : load.statements) {
+    session_.execute(statement);
+  }
   if (!has_changes(load)) {
     return;
   }

@@ -15,6 +15,11 @@ namespace {
 /// cleared with the alterations, so that a run that stops after them is followed by a comparison.
 void alter_beforehand(LoadContext& context, Session& session, TableLoad& load, States& states) {
   TablePlan& plan = load.plan;
+  for (const Target* target : plan.targets()) {
+    if (!target->alterations.empty()) {
+      session.prepare_to_alter(target->table);
+    }
+  }
   Transaction transaction(session);
   for (const Target* target : plan.targets()) {
     alter(session, target->table, target->alterations);

@@ -1,8 +1,14 @@
 #include "load/request.h"
+#include "data/digest.h"
+#include "state/store.h"
 
 #include <algorithm>
 
 namespace martsync {
+
+TableName tombstones_of(const TableName& target) {
+  return {state_schema, "deleted_" + digest(target.text())};
+}
 
 std::string TableRequest::landed_name(const std::string& column) const {
   std::string landed = snake_case ? martsync::snake_case(column) : column;

@@ -11,6 +11,8 @@ namespace martsync {
 
 inline TableName history_of(const TableName& target) { return target.with_suffix("__history"); }
 
+/// The keys that were deleted from a push table, with their sequence. It has the table's columns.
+TableName tombstones_of(const TableName& target);
 /// The two parts of a periodic model.
 inline TableName open_part_of(const TableName& model) { return model.with_suffix("__open"); }
 inline TableName closed_part_of(const TableName& model) { return model.with_suffix("__closed"); }

@@ -105,7 +105,7 @@ Target reshaped(LoadContext& context, Target target, const Reshape& reshape, con
     }
   }
   target.replaces_rows = context.warehouse.abilities().columnar && others.empty() &&
-                         (!stored || stored->indexes.empty());
+                         (!stored || (stored->indexes.empty() && !stored->has_triggers));
   return target;
 }
 

@@ -12,7 +12,7 @@ TableState TableLoad::final_state(Instant instant) const {
   state.synced_at = shows_time.value_or(instant);
   state.error.reset();
   TableDefinition& definition = state.definition.value();
-  if (!changes.empty() || !history_changes.empty() || !plan.copy.exists ||
+  if (!changes.empty() || !history_changes.empty() || !plan.copy.exists || restores_copy ||
       definition.fingerprint != plan.fingerprint) {
     definition.changed_at = to_name(instant);
   }

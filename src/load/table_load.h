@@ -18,6 +18,7 @@ struct TableLoad {
   Staging staging;
   ChangeSet changes;
   ChangeSet history_changes;
+  std::vector<std::string> statements;  ///< They follow the changes, and alter no live row.
   std::string position;
   std::int64_t source_rows = 0;
   bool keeps_copy = false;      ///< It is a reload, so the table is kept as it was.

@@ -46,6 +46,9 @@ void plan_targets(LoadContext& context, TablePlan& plan, const Reshape& reshape)
   } else if (definition.has_history) {
     plan.followers.push_back(shaped(history));
   }
+  if (is_pushed(definition)) {
+    plan.followers.push_back(shaped({.table = tombstones_of(request.target)}));
+  }
   for (const KeptCopy& kept : definition.kept) {
     plan.followers.push_back(shaped({.table = kept.table, .deletes = deletes}));
   }
@@ -161,6 +164,12 @@ TablePlan plan_table(LoadContext& context, const TableRequest& request,
     plan.before = found->second;
   }
   const TableDefinition* earlier = plan.before ? &plan.before->definition.value() : nullptr;
+  if (earlier != nullptr && is_pushed(*earlier) &&
+      !request.table.identity.starts_with(pushed_identity) && !request.settings.adopt &&
+      context.stored.find(request.target)) {
+    throw Error(request.target.text() + " is a push table, and the only copy of its rows",
+                "Nothing was changed. To let this source overwrite it, set adopt: true.");
+  }
   check_ownership(context, request, request.target, earlier != nullptr);
   if (request.settings.history) {
     check_ownership(context, request, request.history(),

@@ -21,8 +21,8 @@ struct TablePlan {
 
   Target copy{};
   std::optional<Target> history{};
-  std::vector<Target> followers{};  ///< Kept copies, and a history that is switched off: they only
-                                    ///< follow the shape.
+  /// Kept copies, tombstones, and a history that is switched off: they only follow the shape.
+  std::vector<Target> followers{};
   bool renames_columns = false;
   std::vector<std::vector<std::string>>
       indexes{};                             ///< Those that the project asks for, by staged names.

@@ -55,16 +55,12 @@ class Settling {
     if (!table_.sequence.empty()) {
       contested += fmt::format(" union all select {} from {} t where {}", table_.key_list("t"),
                                table_.tombstones, among(landing_.arrived));
-      const std::string buried = join(table_.copy.fields, ", ", [&](const Target::Field& field) {
-        const std::string name = quote_name(field.staged.name);
-        const bool kept =
-            name == table_.sequence || std::ranges::count(table_.copy.key, field.staged.name) > 0;
-        return kept ? name : fmt::format("cast(null as {})", field.stored_type);
-      });
-      candidates +=
-          fmt::format(" union all select {}, {}, 0 from {} union all select {}, {}, {} from {}",
-                      columns_, delete_flag, table_.table, buried, space_.truth(true),
-                      std::numeric_limits<std::int64_t>::max(), table_.tombstones);
+      // A row with no sequence is the newest only as it arrives.
+      candidates += fmt::format(
+          " union all select {0}, {1}, 0 from {2} where {3} is not null"
+          " union all select {0}, {4}, {5} from {6} where {3} is not null",
+          columns_, delete_flag, table_.table, table_.sequence, space_.truth(true),
+          std::numeric_limits<std::int64_t>::max(), table_.tombstones);
     }
     const std::string keys = space_.keep(contested);
     script_.only_if("select 1 from " + keys);
@@ -77,11 +73,18 @@ class Settling {
                     table_.key_groups("t"), table_.order("t", true), candidates, among(keys)));
     const std::string staying = fmt::format("{} t where not {}", winners, table_.deletes("t"));
     add_rows(plan_.copy.table, count_of(staying) + " - " + count_of(rivals));
-    script_.run(dialect_.delete_from(plan_.copy.table, "", among(keys)));
-    script_.run(
-        fmt::format("insert into {0} ({1}) select {1} from {2}", table_.table, columns_, staying));
-    space_.execute_all(
-        table_.bury(fmt::format("(select * from {} t where {})", winners, table_.deletes("t"))));
+    // A stored row that wins stays untouched, with its values in any other columns.
+    const std::string wins =
+        table_.sequence.empty()
+            ? ""
+            : "not " + RowMatch{winners + " w", fmt::format("{0} and w.{1} = 0 and w.{2} = t.{2}",
+                                                            table_.same_key("w", "t"), line_column,
+                                                            table_.sequence)}
+                           .condition();
+    script_.run(dialect_.delete_from(plan_.copy.table, "", both(among(keys), wins)));
+    script_.run(fmt::format("insert into {0} ({1}) select {1} from {2} and {3} > 0", table_.table,
+                            columns_, staying, line_column));
+    space_.execute_all(table_.bury(winners));
   }
 
   /// From here on, `departed` has every row that was touched.
@@ -192,7 +195,7 @@ DirectWrites::DirectWrites(LoadContext& context, Session& session, const Project
     : context_(context), session_(session), project_(project), states_(states), plan_(plan) {
   const Inputs inputs(context.stored, states);
   Ways ways;
-  std::string text = fmt::format("1|{}|{}|{}|{}", plan.fingerprint, why_refused(plan),
+  std::string text = fmt::format("2|{}|{}|{}|{}", plan.fingerprint, why_refused(plan),
                                  plan.history.has_value(), PushTable(context, plan).tombstones);
   for (const Model& model : graph.models()) {
     const ModelSettings& settings = *model.settings;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "connectors/landing.h"
-#include "data/digest.h"
 #include "data/sql_text.h"
 #include "model/workspace.h"
 
@@ -13,7 +12,7 @@ PushTable::PushTable(LoadContext& context, const TablePlan& plan)
     : copy(plan.copy.altered()),
       table(context.dialect.table(copy.table)),
       context_(context),
-      prefix_("deleted_" + digest(copy.table.text()) + "_") {
+      tombstone_table_(tombstones_of(copy.table)) {
   const auto stored = [&](const std::string& name) {
     Column column = copy.field(name).staged;
     column.native = copy.field(name).stored_type;
@@ -32,43 +31,31 @@ PushTable::PushTable(LoadContext& context, const TablePlan& plan)
   }
   buried_ = copy.key;
   buried_.push_back(column->staged.name);
-  std::string made_of;
-  for (const ColumnState& each : plan.definition().columns) {
-    if (std::ranges::count(buried_, each.stored.name) > 0) {
-      made_of += fmt::format("{} {} {}|", each.stored.name,
-                             copy.field(each.stored.name).stored_type, each.mask.key_digest);
-    }
-  }
-  tombstone_table_ = {state_schema, prefix_ + digest(made_of)};
   sequence = quote_name(column->staged.name);
   tombstones = context.dialect.table(tombstone_table_);
 }
 
 void PushTable::keep_tombstones(Session& session) const {
-  const Dialect& dialect = context_.dialect;
-  for (const TableName& other : context_.stored.starting_with({state_schema, prefix_})) {
-    if (other.name != tombstone_table_.name) {
-      session.execute("drop table if exists " + dialect.table(other));
-    }
-  }
   if (sequence.empty() || session.has_table(tombstone_table_)) {
     return;
   }
-  session.execute(dialect.create_as(
-      tombstone_table_,
-      fmt::format("select {} from {} where 1 = 0", join(qualified("", buried_)), table), false));
+  const Target tombstone{.table = tombstone_table_, .fields = copy.fields};
+  session.execute(
+      fmt::format("create table {} ({})", tombstones, tombstone.definition(context_.dialect)));
   index_side_table(context_, session, tombstone_table_, key_);
+  context_.stored.refresh();
 }
 
-std::vector<std::string> PushTable::bury(const std::string& from) const {
+std::vector<std::string> PushTable::bury(const std::string& rows) const {
   if (sequence.empty()) {
     return {};
   }
-  const std::string dated =
-      fmt::format("(select * from {} d where {} is not null) d", from, sequence);
-  return {context_.dialect.delete_from(tombstone_table_, dated, same_key("t", "d")),
-          fmt::format("insert into {} select {} from {}", tombstones, join(qualified("d", buried_)),
-                      dated)};
+  const std::string is_dated = "d." + sequence + " is not null";
+  return {context_.dialect.delete_from(
+              tombstone_table_, rows + " d",
+              fmt::format("{} and ({} or not {})", same_key("t", "d"), is_dated, deletes("d"))),
+          fmt::format("insert into {0} ({1}) select {1} from {2} d where {3} and {4}", tombstones,
+                      join(qualified("", buried_)), rows, is_dated, deletes("d"))};
 }
 
 std::string PushTable::order(const std::string& alias, bool newest_first) const {

@@ -12,10 +12,11 @@ class PushTable {
  public:
   PushTable(LoadContext& context, const TablePlan& plan);
 
-  /// Creates the table of tombstones if it is missing, and drops those of other keys and masks.
+  /// Creates the table of tombstones if it is missing.
   void keep_tombstones(Session& session) const;
-  /// The statements that note the keys of `from d`, each once, as deleted at their sequence.
-  [[nodiscard]] std::vector<std::string> bury(const std::string& from) const;
+  /// For `rows`, the last of each of their keys: the statements that give those that are deleted a
+  /// tombstone, and take it from those that live.
+  [[nodiscard]] std::vector<std::string> bury(const std::string& rows) const;
   /// The order of rows with one key, from the oldest. A row with no sequence is the newest.
   [[nodiscard]] std::string order(const std::string& alias, bool newest_first) const;
   /// The condition that a row carries a true `delete_flag`.
@@ -33,9 +34,8 @@ class PushTable {
 
  private:
   LoadContext& context_;
-  Columns key_;
-  std::string prefix_;
   TableName tombstone_table_;
+  Columns key_;
   std::vector<std::string> buried_;
 };
 

@@ -29,6 +29,7 @@ class Folding {
     std::vector<CopiedColumn> columns = plan_.shape.columns;
     const auto add = [&](const std::string& from, const std::string& to, Kind kind) {
       columns.push_back({{from, {kind}}, {to, {kind}}});
+      added_.push_back(to);
     };
     add(delete_flag, delete_flag, Kind::Boolean);
     add(line_column, line_column, Kind::Int64);
@@ -70,7 +71,8 @@ class Folding {
           refuse_rows(
               fmt::format(
                   "not {} and case when {} then 1 else 0 end <> case when {} then 1 else 0 end",
-                  table_.deletes("p"), is_given(column.source.name), is_given(input.name)),
+                  column.staged.names_row ? "1 = 0" : table_.deletes("p"),
+                  is_given(column.source.name), is_given(input.name)),
               fmt::format("has only one of {} and {}, which decides its mask", column.source.name,
                           input.name));
         }
@@ -81,7 +83,14 @@ class Folding {
   ChangeSet fold() {
     const Target& copy = table_.copy;
     Differ differ(load_.staging, copy, plan_.state.rows);
-    differ.cast(rows_);
+    if (differ.cast(rows_).table != rows_.table) {
+      const std::string casts = join(copy.fields, ", ", [](const Target::Field& field) {
+        return fmt::format("cast({0} as {1}) as {0}", quote_name(field.staged.name),
+                           field.stored_type);
+      });
+      rows_ = load_.staging.compute(
+          fmt::format("select {}, {} from {}", casts, join(added_), dialect_.table(rows_.table)));
+    }
     const std::string ordered = keep(fmt::format(
         "select p.*, row_number() over (partition by {} order by {}) as _martsync_place from {}",
         table_.key_groups("p"), table_.order("p", false), rows_that_count()));
@@ -125,22 +134,17 @@ class Folding {
         "else 0 end = 1{} where not {}",
         list, last_rows, table_.table, is_stored, joins, table_.deletes("p"))));
 
-    const Stage deleted = load_.staging.compute(
-        fmt::format("select p.* from {} where {}", last_rows, table_.deletes("p")));
-    if (deleted.rows > 0) {
-      // A tombstone counts only once its row is gone, so it need not wait for the commit.
-      const Lease<Session> session = context_.warehouse.session();
-      Transaction transaction(*session);
-      for (const std::string& statement : table_.bury(dialect_.table(deleted.table))) {
-        session->execute(statement);
-      }
-      transaction.commit();
-      differ.add_deletes(
-          changes,
-          load_.staging.compute(fmt::format("select {} from {} s where {}", table_.key_list("s"),
-                                            dialect_.table(deleted.table),
-                                            RowMatch{table_.table + " t", is_stored}.condition())),
-          std::nullopt);
+    const Stage last_words = load_.staging.compute(
+        fmt::format("select p.* from {}{}", last_rows,
+                    where_clause(table_.sequence.empty() ? table_.deletes("p") : "")));
+    if (last_words.rows > 0) {
+      load_.statements = table_.bury(dialect_.table(last_words.table));
+      differ.add_deletes(changes,
+                         load_.staging.compute(fmt::format(
+                             "select {} from {} s where {} and {}", table_.key_list("s"),
+                             dialect_.table(last_words.table), table_.deletes("s"),
+                             RowMatch{table_.table + " t", is_stored}.condition())),
+                         std::nullopt);
     }
     return changes;
   }
@@ -220,6 +224,7 @@ class Folding {
   const TablePlan& plan_;
   PushTable table_;
   Stage rows_;
+  std::vector<std::string> added_;  ///< Its columns beside the table's.
   /// For each column that the file has: the condition that a row does.
   std::map<std::string, std::string> given_;
 };

@@ -12,6 +12,7 @@
 #include "load/publish.h"
 #include "load/references.h"
 #include "push/direct_writes.h"
+#include "push/only_copy.h"
 #include "push/push_source.h"
 #include "push/push_table.h"
 #include "run/job.h"
@@ -33,10 +34,12 @@ TablePlan plan_push(Workbench& bench, const TableRequest& request, bool writes) 
 
 bool has_its_shape(const TablePlan& plan) {
   const TableDefinition& definition = plan.definition();
+  const auto& lake = plan.request.settings.lake;
   return plan.before && plan.copy.exists && !plan.alters() &&
          definition.fingerprint == plan.fingerprint &&
          (!plan.history || (plan.history->exists && definition.history_in_step)) &&
-         definition.lake_in_step == plan.request.settings.lake.has_value();
+         definition.lake_in_step == lake.has_value() &&
+         (!lake || definition.lakes.back() == lake_folder(*lake, plan.copy.table));
 }
 
 class PushRun {
@@ -70,7 +73,12 @@ class PushRun {
 
  private:
   void start(Job& job) {
-    job.load = std::make_unique<TableLoad>(context_, plan_push(bench_, job.request, true));
+    TablePlan plan = plan_push(bench_, job.request, false);
+    if (!has_its_shape(plan) || !plan.cleanings.empty()) {
+      prepare_for_change(context_, *bench_.owner, plan, bench_.states);
+      plan = plan_push(bench_, job.request, true);
+    }
+    job.load = std::make_unique<TableLoad>(context_, std::move(plan));
     job.load->position = job.load->plan.state.position;
     job.load->source_rows = job.load->plan.state.source_rows;
   }
@@ -92,18 +100,32 @@ class PushRun {
                                with_commas(rows), with_commas(plan.before->rows))});
     }
     const bool lake_starts = open_lake(plan);
-    if (rows == 0 || (has_its_shape(plan) && !unseen && !lake_starts)) {
+    if (has_new_key(plan)) {
+      load.statements = {"drop table if exists " +
+                         context_.dialect.table(tombstones_of(copy.table))};
+    }
+    if (has_its_shape(plan) && !unseen && !lake_starts) {
       return;
     }
-    const Stage all = differ.rows_after(load.changes, copy);
+    const auto rows_as = [&](const Target& as) {
+      return copy.exists ? differ.rows_after(load.changes, as)
+                         : load.staging.load({as.columns(), {}});
+    };
+    const Stage all = rows_as(copy);
     differ.check_unique(all);
+    if (context_.warehouse.count(all.table,
+                                 join(qualified("t", copy.key), " is null or ") + " is null") > 0) {
+      throw Error(
+          "some of its rows would have NULL in the key (" + join(copy.key) + ")",
+          "Nothing was changed. Push those values first, under the key and the types that it had.");
+    }
     if (const std::optional<Target>& history = plan.history) {
       load.needs_all_rows = true;
       load.history_changes =
           Differ(
               load.staging, *history,
               history->exists ? context_.warehouse.count(history->table, history->live_as_is()) : 0)
-              .of_all_rows(differ.rows_after(load.changes, *history), true);
+              .of_all_rows(rows_as(*history), true);
     }
     if (lake_starts) {
       write_to_lake(context_, copy, Differ(load.staging, copy, 0).of_new_rows(all),

@@ -71,7 +71,10 @@ std::vector<TableState> failed_tables(Run& run, const std::vector<TableResult>& 
   return failed;
 }
 
-void record_failures(Run& run, const Report<TableResult>& report) {
+void record_failures(Run& run, std::vector<TableResult> results, bool is_push) {
+  // A push that is refused leaves its table as sound as it was, and its models free to go on.
+  std::erase_if(results,
+                [&](const TableResult& result) { return is_push && result.method == "push"; });
   // A source that never answered is no reason to create a warehouse.
   if (!run.has_warehouse()) {
     const std::shared_ptr<Warehouse> warehouse =
@@ -81,7 +84,7 @@ void record_failures(Run& run, const Report<TableResult>& report) {
     }
   }
   StateStore store(run.warehouse());
-  const std::vector<TableState> failed = failed_tables(run, report.tables, store.read());
+  const std::vector<TableState> failed = failed_tables(run, results, store.read());
   const Lease<Session> session = run.warehouse().session();
   Transaction transaction(*session);
   store.save_errors(*session, failed);
@@ -114,7 +117,7 @@ Report<TableResult> sync_sources(Run& run, const SourceSync::Options& options) {
   connect_push_tables(run, report);
   if (!report.ok() && !run.control().cancellation.requested()) {
     // Where the warehouse itself is the trouble this fails too, and the report is all there is.
-    failure_of([&] { record_failures(run, report); });
+    failure_of([&] { record_failures(run, report.tables, options.pushed.has_value()); });
   }
   return report;
 }

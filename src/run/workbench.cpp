@@ -77,10 +77,16 @@ void Workbench::erase_old_values(const std::vector<TableName>& targets) {
       tables.push_back(table.name);
     }
     state.definition.value().must_erase = false;
+  }
+  bool done = false;
+  const auto erase = [&] { done = context.warehouse.erase_old_values(tables); };
+  shared != nullptr ? shared->alone(erase) : erase();
+  if (!done) {
+    return;
+  }
+  for (const TableState& state : erased) {
     states.at(state.target) = state;
   }
-  const auto erase = [&] { context.warehouse.erase_old_values(tables); };
-  shared != nullptr ? shared->alone(erase) : erase();
   const Lease<Session> session = context.warehouse.session();
   Transaction transaction(*session);
   store.save(*session, erased);

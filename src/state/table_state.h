@@ -107,10 +107,12 @@ struct TableState {
 /// How the identity of a push table begins.
 inline constexpr const char* pushed_identity = "push ";
 
+[[nodiscard]] inline bool is_pushed(const TableDefinition& definition) {
+  return definition.identity.starts_with(pushed_identity);
+}
 /// A push table's `source_rows` counts its direct writes, and a model's those that reached it.
 [[nodiscard]] inline bool counts_writes(const TableState& state) {
-  return is_model(state) ||
-         (state.definition && state.definition->identity.starts_with(pushed_identity));
+  return is_model(state) || (state.definition && is_pushed(*state.definition));
 }
 
 using States = std::map<TableName, TableState>;

@@ -101,3 +101,14 @@ def test_a_schema_change_is_no_way_around_the_guard(project, source, warehouse):
 
     assert "--allow-deletes" in project.failed_sync()["orders"].problem
     assert warehouse.value("select count(*) from shop.orders") == 1000
+
+
+@pytest.mark.sources("postgres")
+@pytest.mark.warehouses("duckdb")
+def test_a_reload_under_a_narrow_filter_does_not_replace_the_whole_table(project, source):
+    create_orders(source, 1000)
+    project.sync()
+    project.configure({"shop.orders": {"where": "id > 990"}})
+
+    assert "990 of 1,000" in project.failed_sync("--full")["orders"].problem
+    project.assert_exact()

@@ -132,3 +132,31 @@ def test_a_history_that_lost_an_open_version_heals(project, source, warehouse):
 
     assert History(warehouse, "orders", ROW).states()[-1] == source.contents("orders")
     assert len(project.logged("heal")) == 1
+
+
+@pytest.mark.sources("postgres")
+@pytest.mark.warehouses("duckdb")
+def test_a_lake_that_was_switched_off_adds_up_to_the_table_again(project, source):
+    create_orders(source, 5)
+    source.sql("create table bag as select id / 2 as id, 'x' as item, 0 as amount from orders")
+    for lake in ({"lake": "lake"}, {"lake": "lake"}, {}, {"lake": "lake"}):
+        change_orders(source)
+        source.sql("delete from bag where ctid = (select max(ctid) from bag)")
+        project.configure({"shop.*": lake or {"keep": 1}})
+        project.sync()
+
+    for table in ("orders", "bag"):
+        assert Lake(project, table).replayed(ROW) == source.contents(table)
+
+
+@pytest.mark.sources("postgres")
+@pytest.mark.warehouses("duckdb")
+def test_a_change_of_drift_leaves_the_history_as_it_is(project, source):
+    create_orders(source, 4)
+    states = []
+    for drift in ("apply", "stop", "apply"):
+        project.configure({"shop.orders": {"history": True, "drift": drift}})
+        change_orders(source)
+        project.sync()
+        states.append(source.contents("orders"))
+    assert History(project.warehouse, "orders", ROW).states() == states

@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+import pytest
+
 from tests.harness.shop import CHANGES, change_orders, create_orders
 
 
@@ -130,3 +132,19 @@ def test_a_users_index_and_view_outlast_reloads_and_changes_of_shape(project, so
 
     assert warehouse.contents("shop.amounts") == [("[redacted]",)] * 12
     warehouse.sql("drop index shop.mine")
+
+
+@pytest.mark.sources("postgres")
+def test_a_default_takes_no_null_and_a_users_key_survives_a_swap(project, source, warehouse):
+    create_orders(source, 2)
+    source.sql("update orders set amount = null where id = 1")
+    warehouse.sql("""
+        create schema shop;
+        create table shop.orders (id integer primary key, item text, amount integer default 7)""")
+    project.sync()
+    project.assert_exact()
+
+    # With no key to go by, each row is deleted and inserted again.
+    source.sql("alter table orders drop constraint orders_pkey; update orders set id = 3 - id")
+    assert project.sync()["orders"].changes == (2, 0, 2)
+    project.assert_exact()

@@ -1,5 +1,7 @@
 """A reload keeps the table as it was, and `rollback` puts that back."""
 
+import pytest
+
 from tests.harness.patterns import History, Lake, kept_copies
 from tests.harness.run import KILLED
 from tests.harness.shop import change_orders, create_orders
@@ -58,3 +60,20 @@ def test_changes_reload_keeps_one_copy_unless_keep_is_nought(project, source, wa
     project.sync()
     assert kept_copies(warehouse, "orders") == []
     project.assert_exact()
+
+
+@pytest.mark.sources("postgres")
+def test_soft_deletes_are_put_back_as_they_were(project, source):
+    create_orders(source)
+    project.configure({"shop.orders": {"deletes": "soft"}})
+    project.sync()
+    source.sql("delete from orders where id in (4, 5)")
+    project.sync()
+    before = project.copy("orders")
+
+    change_orders(source)
+    source.sql("insert into orders values (5, 'back', 0)")
+    project.sync("--full")
+    project.report("rollback", "shop.orders")
+
+    assert project.copy("orders") == before

@@ -205,3 +205,15 @@ def test_the_example_feeds_a_datamart_from_a_warehouse(folder, warehouse):
         ("Leeds", 3, Decimal("105.85")),
         ("Porto", 1, Decimal("42.00")),
     ]
+
+
+@pytest.mark.warehouses("duckdb")
+def test_tables_of_nested_schemas_stay_apart(project, source, warehouse):
+    source.sql("""
+        create schema a; create schema b; create schema a.b;
+        create table b.t as select 1 as x;
+        create table a.b.t as select 'two' as y, {'n': 2}::variant as z""")
+    project.sync()
+
+    assert warehouse.contents("shop_b.t") == [(1,)]
+    assert warehouse.contents("shop_a_b.t") == [("two", '{"n":2}')]

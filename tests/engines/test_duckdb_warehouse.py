@@ -8,6 +8,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
+from tests.harness.run import KILLED
 from tests.harness.shop import CHANGES, change_orders, create_orders, noise
 
 pytestmark = pytest.mark.warehouses("duckdb")
@@ -143,3 +144,54 @@ def test_the_file_stays_readable_by_duckdb_1_even_once_it_is_rewritten(project, 
         project.sync()
         storage_version = (project.path / "warehouse.duckdb").read_bytes()[12:20]
         assert int.from_bytes(storage_version, "little") == 64
+
+
+@pytest.mark.sources("postgres")
+def test_a_users_indexes_follow_their_columns_and_outlast_a_kill(project, source, warehouse):
+    def indexed():
+        return warehouse.rows("select index_name, expressions from duckdb_indexes() order by 1")
+
+    create_orders(source)
+    project.sync()
+    warehouse.sql("create index a on shop.orders (amount); create index b on shop.orders (item)")
+    settings = {"rename": {"item": "thing"}}
+    project.configure({"shop.orders": settings})
+    project.run("sync", failpoint="before_indexes:kill").expect(KILLED)
+    project.sync()
+    assert indexed() == [("a", "[amount]"), ("b", "[thing]")]
+
+    project.configure({"shop.orders": {"mask": {"amount": "redact"}, "exclude_columns": ["item"]}})
+    project.sync()
+    assert indexed() == [("a", "[amount]")]
+    assert warehouse.rows("select distinct amount from shop.orders") == [("[redacted]",)]
+
+
+@pytest.mark.sources("postgres")
+def test_a_users_triggers_and_nested_schemas_are_left_as_they_are(project, source, warehouse):
+    duckdb.connect().execute(f"attach '{warehouse.path}' (storage_version 'v2.0.0')").close()
+    create_orders(source)
+    project.sync()
+    warehouse.sql("""
+        create schema mine; create schema mine.shop; create table mine.shop.orders as select 1 one;
+        create table mine.a (id integer primary key);
+        create table mine.b (id integer references mine.a);
+        create trigger gone after delete on shop.orders for each statement
+            insert into mine.a select count(*) from mine.a""")
+    source.sql("update orders set amount = 0")
+    project.sync()
+    project.assert_exact()
+    assert warehouse.rows("from mine.a") == []
+
+    project.configure({"shop.orders": {"mask": {"item": "redact"}}})
+    source.sql("delete from orders where id = 1")
+    project.sync()
+    assert warehouse.rows("from mine.a, mine.shop.orders") == [(0, 1)]
+    assert warehouse.rows("select trigger_name from duckdb_triggers()") == [("gone",)]
+
+
+@pytest.mark.sources("postgres")
+def test_a_query_cannot_write_from_within_a_with(project, source):
+    create_orders(source)
+    project.sync()
+    project.run("query", "with gone as (delete from shop.orders returning id) from gone").expect(1)
+    project.assert_exact()

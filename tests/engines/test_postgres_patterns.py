@@ -254,12 +254,13 @@ def test_a_later_hash_of_any_plain_type_equals_one_that_was_always_there(project
     source.sql("""
         create table late (
             id integer primary key, a numeric, b numeric(5, 2), c timestamptz, d jsonb, e uuid,
-            f char(5), g float8, h boolean, i interval, j inet, k date);
+            f char(5), g float8, h boolean, i interval, j inet, k date,
+            l bytea, m integer[], n text[], o float8, p interval);
         insert into late values (1, 1.50, 1.5, now(), '{"a": 1}', gen_random_uuid(), 'ab', 0.1,
-            true, '1 day', '10.0.0.1', 'infinity');
+            true, '1 day', '10.0.0.1', 'infinity', 'ab', '{1,2}', '{"a b",NULL}', 1, '1 mon');
         create table early as table late""")
     project.settings["mask_key"] = MASK_KEY
-    masks = {"mask": dict.fromkeys("abcdefghijk", "hash")}
+    masks = {"mask": dict.fromkeys("abcdefghijklmnop", "hash")}
     project.configure({"shop.early": masks})
     project.sync()
     project.configure({"shop.*": masks})

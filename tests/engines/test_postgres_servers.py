@@ -141,3 +141,24 @@ def test_a_source_that_goes_down_mid_read_empties_nothing(project, shop, server)
     server.start()
     project.sync()
     project.assert_exact()
+
+
+def test_a_horizon_too_old_for_32_bit_ids_is_followed_by_one_comparison(
+    project, shop, server, warehouse
+):
+    server.stop()
+    server.run_tool("pg_resetwal", "-e", "1")
+    server.start()
+    project.sync()
+    # To use up that many ids takes days, so the last run is moved back instead.
+    horizon, rest = warehouse.value("select source_position from martsync.tables").split(" ", 1)
+    warehouse.sql(
+        f"update martsync.tables set source_position = '{int(horizon) - 2**31 - 9} {rest}'"
+    )
+
+    for method in ("compare", "auto"):
+        change_orders(shop)
+        orders = project.sync()["orders"]
+
+        assert (orders.method, orders.changes) == (method, CHANGES)
+        assert ("transactions" in orders.reason) == (method == "compare")

@@ -1,5 +1,6 @@
 """Writing PostgreSQL while others read it."""
 
+import psycopg
 import pytest
 
 from tests.harness.postgres_database import PASSWORD
@@ -140,3 +141,53 @@ def test_a_first_load_of_more_tables_than_the_server_has_locks_succeeds(project,
     with warehouse.connect() as reader:
         for name in names:
             assert reader.execute(f"select * from shop.{name}").fetchall() == [(1, name)]
+
+
+@pytest.mark.sources("postgres")
+def test_a_reader_with_an_older_snapshot_keeps_its_rows_through_a_change_of_type(
+    project, source, warehouse
+):
+    create_orders(source, 2000)
+    project.split_tables()
+    project.sync()
+    before = project.copy("orders")
+    warehouse.sql("""
+        create table public.noted (id integer);
+        create function public.note() returns trigger language plpgsql as
+            'begin insert into public.noted values (new.id); return null; end';
+        create trigger note after insert on shop.orders for each row execute function note()""")
+    source.sql("""
+        alter table orders alter amount type bigint;
+        update orders set amount = 1e10 where id = 1;
+        insert into orders values (0, 'new', 0)""")
+
+    with warehouse.connect() as reader:
+        reader.execute("begin isolation level repeatable read; select 1")
+        project.sync()
+        assert sorted(reader.execute("select * from shop.orders"), key=repr) == before
+
+    project.assert_exact()
+    assert warehouse.rows("select id from public.noted") == [(0,)]
+
+
+@pytest.mark.sources("postgres")
+def test_values_that_an_older_snapshot_kept_in_storage_go_with_a_later_run(
+    project, source, warehouse
+):
+    def is_stored():
+        with psycopg.connect(warehouse.client_url, autocommit=True) as admin:
+            admin.execute("checkpoint")
+            file = "pg_read_binary_file(pg_relation_filepath('shop.orders'))"
+            return b"item 7" in admin.execute(f"select {file}").fetchone()[0]
+
+    create_orders(source)
+    project.sync()
+    project.configure({"shop.orders": {"mask": {"item": "redact"}}})
+    with warehouse.connect() as reader:
+        reader.execute("begin isolation level repeatable read; select 1")
+        project.sync()
+        assert is_stored()
+
+    project.sync()
+    assert not is_stored()
+    assert 'must_erase":false' in warehouse.value("select definition from martsync.tables")

@@ -449,6 +449,19 @@ def test_a_key_that_is_renamed_breaks_no_write(project, shop):
 
 
 @triggers
+def test_a_key_that_is_widened_breaks_no_write(project, shop):
+    create_orders(shop)
+    project.sync()
+
+    shop.native_sql("""
+        set sql_mode = 'TRADITIONAL';
+        alter table orders modify id bigint;
+        insert into orders values (10000000000, 'far', 1)""")
+
+    assert project.sync()["orders"].changes == (1, 0, 0)
+
+
+@triggers
 def test_check_names_a_missing_right(project, shop):
     create_orders(shop)
     shop.sql("revoke trigger on shop.* from reader")

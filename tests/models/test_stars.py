@@ -207,3 +207,21 @@ def test_status_names_the_columns_that_make_a_dimension_big(shop):
 
     [note] = shop.report("status")["dim_customer"].notes
     assert "opened by city (500). A mini-dimension" in note
+
+
+@pytest.mark.warehouses("duckdb")
+def test_a_time_that_comes_later_and_runs_ahead_of_the_clock_keeps_versions_in_order(shop):
+    shop.define(dim_customer=CUSTOMER)
+    shop.sync()
+    shop.source.sql("""
+        alter table customers add column since timestamp;
+        update customers set city = 'Bern', since = now() + interval '9 h' where id = 1""")
+    shop.define(dim_customer=DATED)
+    shop.sync()
+    shop.source.sql("delete from customers where id = 1")
+    shop.sync()
+
+    (_, first_end), (start, end) = shop.warehouse.rows("""
+        select _valid_from, _valid_to from mart.dim_customer where id = 1 order by customer_key""")
+    assert first_end == start <= end
+    assert len(versions(shop)) == 4

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.following.feeds import logged_server
-from tests.harness.postgres_database import PostgresDatabase
+from tests.harness.postgres_database import PASSWORD, PostgresDatabase
 from tests.harness.waiting import wait_until
 
 pytestmark = pytest.mark.warehouses("postgres", "sqlserver")
@@ -134,3 +134,28 @@ def test_a_subscription_feeds_it(till, goods):
                 wait_until(lambda: till.rows(ALL_GOODS) == [(1, "MINT", None)], "changes arrive")
             finally:
                 admin.execute("drop subscription sales")
+
+
+@on_postgres
+def test_a_writer_needs_only_the_right_to_insert(till, goods):
+    goods(history=True, sequence="qty")
+    till.warehouse.sql("""
+        grant usage on schema till to analyst; grant insert on till.sales to analyst""")
+    with psycopg.connect(till.warehouse.server.url("dw", "analyst", PASSWORD)) as writer:
+        writer.execute("insert into till.sales values (1, 'tea', 1), (2, 'jam', 1)")
+        writer.execute("insert into till.sales values (1, 'mint', 2, null), (2, null, 2, true)")
+    assert till.rows(ALL_GOODS) == [(1, "MINT", None)]
+
+
+@on_postgres
+def test_a_late_row_leaves_the_stored_one_whole_and_no_sequence_bars_none(till):
+    till.configure(sequence="qty")
+    till.push("id,item,qty,_delete", "1,tea,5,", "2,,8,true")
+    till.configure(sequence="qty", types={"id": "integer", "qty": "integer"})
+    till.folder.sync()
+
+    for row in ("1, 4", "2, null", "2, 3"):
+        till.warehouse.sql(f"insert into till.sales (id, qty) values ({row})")
+
+    assert till.rows() == [(1, "tea", 5), (2, None, 3)]
+    assert till.folder.sync().tables["till.sales"].events == []

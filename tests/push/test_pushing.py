@@ -3,11 +3,15 @@
 import gzip
 import json
 import random
+from contextlib import closing
 
 import duckdb
 import pytest
 
 from tests.harness.serve import LISTEN, TOKEN, Serve
+from tests.harness.shop import add_orders, create_orders
+from tests.harness.sqlite_database import SqliteDatabase
+from tests.harness.waiting import wait_until
 
 pytestmark = pytest.mark.warehouses("duckdb", "postgres", "sqlserver")
 embedded = pytest.mark.warehouses("duckdb")
@@ -123,3 +127,30 @@ def test_serve_answers_a_push_once_it_is_durable(till):
         answer = serve.request(url, b'{"id": 1, "item": "tea"}', TOKEN)
     assert json.loads(answer.text)["tables"][0]["inserted"] == 1
     assert till.rows() == [(1, "tea", None), (2, "jam", 1)]
+
+
+@pytest.mark.warehouses("duckdb", "postgres")
+def test_pushes_and_a_followed_table_meet_in_one_model(till):
+    with closing(SqliteDatabase(till.folder.path / "shop.db")) as shop:
+        create_orders(shop, 1)
+        sql = "select o.id, s.qty from shop.orders o join till.sales s on s.id = o.id"
+        till.settings["sources"]["shop"] = shop.url
+        till.settings |= {"serve": LISTEN, "models": {"mart.sold": {"sql": sql, "key": ["id"]}}}
+        till.configure({"shop.orders": {"changes": "trigger"}})
+        till.folder.sync()
+
+        def sold():
+            if till.warehouse.engine == "duckdb":
+                return int(serve.query("select count(*) from mart.sold")[1][0])
+            return till.warehouse.value("select count(*) from mart.sold")
+
+        with Serve(till.folder) as serve:
+            for id_ in range(2, 6):
+                add_orders(shop, [id_])
+                rows = f"id,qty\n{id_ + 1},1\n".encode()
+                assert serve.request("/api/push/till.sales", rows, TOKEN).status == 200
+            assert serve.request("/api/push/till.sales", b"id\nx\n", TOKEN).status == 400
+            add_orders(shop, [6])
+            wait_until(lambda: sold() == 4, "the model has every pair")
+            serve.stop()
+    assert till.rows("select * from mart.sold") == [(id_, 1) for id_ in range(3, 7)]

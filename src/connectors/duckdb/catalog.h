@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,13 @@
 #include "engine/connection.h"
 
 namespace martsync::duckdb {
+
+/// `select`, for which `schemas` lists those of the database in use: `schema_oid`, `path` as SQL,
+/// and the `label` that martsync knows it by, which is `a_b` for a schema b inside a.
+std::string with_schemas(const std::string& select);
+
+/// For each table that `describe_tables` gives, its whole name as SQL.
+std::map<TableName, std::string> table_paths(engine::Connection& connection);
 
 /// Every table and view of the database that `connection` uses. Each column's `native` is its type
 /// there.

@@ -11,6 +11,15 @@ namespace martsync::duckdb {
 /// ambiguous in shop.duckdb.
 inline constexpr const char* catalog = "martsync_warehouse";
 
+/// The condition on a listing of the catalog for what martsync can name: nothing in a nested
+/// schema.
+inline std::string in_own_schema() {
+  return fmt::format(
+      "schema_oid in (select oid from duckdb_schemas() where database_name = '{}' and "
+      "parent_schema_oid is null)",
+      catalog);
+}
+
 class DuckDbDialect final : public Dialect {
  public:
   [[nodiscard]] std::string table(const TableName& name) const override {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "connectors/duckdb/catalog.h"
 #include "connectors/duckdb/dialect.h"
 #include "data/failpoint.h"
 #include "data/tuning.h"
@@ -63,24 +64,30 @@ void remove_leftovers(const WarehouseOptions& options) {
 /// DuckDB's own copy fills tables in no set order, which users' foreign keys would refuse.
 void copy_database(engine::Connection& connection) {
   const std::string copy = fmt::format("copy from database {} to martsync_copy", catalog);
-  const TextTable parents_first = connection.fetch(fmt::format(
-      R"(with recursive depths as (
-  select schema_name, table_name, 0 as depth from duckdb_tables() where database_name = '{0}'
+  connection.execute(fmt::format("use {}", catalog));
+  const TextTable parents_first = connection.fetch(with_schemas(R"(, depths as (
+  select schema_oid, table_name, 0 as depth from duckdb_tables()
   union
-  select c.schema_name, c.table_name, depth + 1 from duckdb_constraints() c join depths d
-    on d.schema_name = c.schema_name and lower(d.table_name) = lower(referenced_table)
-  where database_name = '{0}' and d.table_name <> c.table_name)
-select schema_name, table_name, max(depth) from depths group by all order by 3)",
-      catalog));
+  select c.schema_oid, c.table_name, depth + 1 from duckdb_constraints() c join depths d
+    on d.schema_oid = c.schema_oid and lower(d.table_name) = lower(referenced_table)
+  where d.table_name <> c.table_name)
+select path, table_name, max(depth) from depths join schemas using (schema_oid)
+group by all order by 3)"));
   if (parents_first.empty() || parents_first.back()[2] == "0") {
     connection.execute(copy);
     return;
   }
   connection.execute(copy + " (schema)");
   for (const TextRow& table : parents_first) {
-    connection.execute(fmt::format("insert into martsync_copy.{1}.{2} from {0}.{1}.{2}", catalog,
-                                   quote_name(table[0].value_or("")),
-                                   quote_name(table[1].value_or(""))));
+    const std::string path = table[0].value_or("") + "." + quote_name(table[1].value_or(""));
+    connection.execute(
+        fmt::format("insert into martsync_copy{} from {}", path.substr(path.find('.')), path));
+  }
+  // The schema comes without them, so they have not fired.
+  for (const TextRow& trigger : connection.fetch(
+           "select sql from duckdb_triggers() where database_name = current_database()")) {
+    connection.execute(
+        fmt::format("use martsync_copy; {} use {}", trigger[0].value_or(""), catalog));
   }
 }
 

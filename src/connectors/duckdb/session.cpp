@@ -1,7 +1,10 @@
 #include "connectors/duckdb/session.h"
 
+#include <ranges>
+
 #include "connectors/duckdb/catalog.h"
 #include "connectors/duckdb/dialect.h"
+#include "connectors/duckdb/indexes.h"
 
 namespace martsync::duckdb {
 
@@ -54,40 +57,51 @@ FunctionKind Functions::kind(Session& session, const std::string& name) {
 }
 
 void DuckDbSession::roll_back() noexcept {
-  indexes_set_aside_.clear();
   // This fails only where a failed commit has ended the transaction already.
   duckdb_query(connection_.handle(), "rollback", nullptr);
+  restore_indexes();
+}
+
+void DuckDbSession::restore_indexes() noexcept {
+  try {
+    if (std::exchange(has_indexes_aside_, false)) {
+      put_indexes_back(*this);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): left for the next run.
+  }
 }
 
 void DuckDbSession::move(const TableName& loaded, const TableName& target) {
   execute(dialect_.rename_table(loaded, target.name));
 }
 
-void DuckDbSession::alter(const TableName& table, const std::string& sql) {
-  // DuckDB alters no table that has an index.
-  const TextTable indexes = fetch(
-      fmt::format("select index_name, sql from duckdb_indexes() where database_name = '{}' and "
-                  "schema_name = {} and table_name = {}",
-                  catalog, quote_text(table.schema), quote_text(table.name)));
-  for (const TextRow& index : indexes) {
-    execute("drop index " + dialect_.table({table.schema, index[0].value_or("")}));
-    indexes_set_aside_.push_back(index[1].value_or(""));
+void DuckDbSession::prepare_to_alter(const TableName& table) {
+  begin();
+  try {
+    has_indexes_aside_ |= set_indexes_aside(*this, table);
+    execute("commit");
+  } catch (const Error&) {
+    roll_back();
+    throw;
   }
+}
+
+void DuckDbSession::alter(const TableName& table, const std::string& sql) {
+  has_indexes_aside_ |= set_indexes_aside(*this, table);
+  const bool renames = has_indexes_aside_ && sql.contains(" rename column ");
+  const Columns before = renames ? describe(table) : Columns{};
   execute(sql);
+  for (const auto& [was, is] : std::views::zip(before, renames ? describe(table) : Columns{})) {
+    if (was.name != is.name) {
+      rename_in_indexes(*this, table, was.name, is.name);
+    }
+  }
 }
 
 void DuckDbSession::commit() {
-  // DuckDB 1.5.6 crashes where one transaction drops an index and creates another of that name. So
-  // this one only proves that they can be created again, and they are, right after it.
-  const std::vector<std::string> indexes = std::exchange(indexes_set_aside_, {});
-  for (const std::string& create : indexes) {
-    execute("explain " + create);
-  }
   execute("commit");
   committed_();
-  for (const std::string& create : indexes) {
-    execute(create);
-  }
+  restore_indexes();
 }
 
 void DuckDbSession::retype(const TableName& table, const Column& from, const Column& to) {

@@ -35,6 +35,7 @@ class DuckDbSession final : public Session {
   void roll_back() noexcept override;
 
   void move(const TableName& loaded, const TableName& target) override;
+  void prepare_to_alter(const TableName& table) override;
   void alter(const TableName& table, const std::string& sql) override;
   void retype(const TableName& table, const Column& from, const Column& to) override;
   void analyze(const TableName& /*table*/) override {}  // DuckDB keeps statistics as it writes.
@@ -42,12 +43,14 @@ class DuckDbSession final : public Session {
   [[nodiscard]] bool usable() const override { return true; }
 
  private:
+  void restore_indexes() noexcept;
+
   engine::Database& database_;
   const Dialect& dialect_;
   std::function<void()> committed_;
   engine::Connection connection_;
   Functions functions_;
-  std::vector<std::string> indexes_set_aside_;  ///< The statements that create them.
+  bool has_indexes_aside_ = false;
 };
 
 }  // namespace martsync::duckdb

@@ -46,7 +46,9 @@ struct OpenFile {
 class DuckDbSnapshot final : public Snapshot {
  public:
   DuckDbSnapshot(std::unique_ptr<OpenFile> file, std::vector<SourceTable> tables)
-      : file_(std::move(file)), tables_(std::move(tables)) {}
+      : file_(std::move(file)),
+        tables_(std::move(tables)),
+        paths_(table_paths(*file_->connect())) {}
 
   [[nodiscard]] const std::vector<SourceTable>& tables() const override { return tables_; }
 
@@ -100,8 +102,7 @@ class DuckDbSnapshot final : public Snapshot {
     const TableName& name = selection.table.name;
     const std::string from = selection.table.form == SourceTable::Form::Query
                                  ? enclose(selection.table.sql) + " as " + quote_name(name.name)
-                                 : fmt::format("{}.{}.{}", quote_name(file_->name),
-                                               quote_name(name.schema), quote_name(name.name));
+                                 : paths_.at(name);
     return fmt::format("select {} from {}{}", what, from, where_clause(selection.where));
   }
 
@@ -111,6 +112,7 @@ class DuckDbSnapshot final : public Snapshot {
 
   std::unique_ptr<OpenFile> file_;
   std::vector<SourceTable> tables_;
+  std::map<TableName, std::string> paths_;
 };
 
 class DuckDbSource final : public Source {
@@ -129,12 +131,12 @@ class DuckDbSource final : public Source {
   std::vector<SourceTable> tables() override { return describe_tables(*file_->connect()); }
 
   Comments comments() override {
-    return comments_from(file_->connect()->fetch(R"(
-select * exclude (database_name) from (
-  select database_name, schema_name, table_name, null, comment from duckdb_tables()
-  union all select database_name, schema_name, view_name, null, comment from duckdb_views()
-  union all select database_name, schema_name, table_name, column_name, comment from duckdb_columns())
-where database_name = current_database())"));
+    return comments_from(file_->connect()->fetch(with_schemas(R"(
+select label, name, part, comment from (
+  select schema_oid, table_name as name, null as part, comment from duckdb_tables()
+  union all select schema_oid, view_name, null, comment from duckdb_views()
+  union all select schema_oid, table_name, column_name, comment from duckdb_columns()
+) join schemas using (schema_oid))")));
   }
 
   SourceTable describe_query(const TableName& name, const std::string& sql) override {

@@ -10,6 +10,7 @@
 #include "connectors/duckdb/dialect.h"
 #include "connectors/duckdb/file.h"
 #include "connectors/duckdb/guest.h"
+#include "connectors/duckdb/indexes.h"
 #include "connectors/duckdb/session.h"
 
 namespace martsync::duckdb {
@@ -85,6 +86,7 @@ class DuckDbWarehouse final : public Warehouse {
              catalog, loading_prefix))) {
       owner->execute("drop table " + dialect_.table({row[0].value_or(""), row[1].value_or("")}));
     }
+    put_indexes_back(*owner);
     std::call_once(tidying_planned_, [&] { plan_tidying(*owner); });
     return owner;
   }
@@ -164,10 +166,11 @@ class DuckDbWarehouse final : public Warehouse {
         fmt::format("select count(*) from {} t{}", dialect_.table(table), where_clause(where)));
   }
 
-  void erase_old_values(const std::vector<TableName>& /*tables*/) override {
+  bool erase_old_values(const std::vector<TableName>& /*tables*/) override {
     compress_text(true);
     engine::Connection connection(database_);
     rewrite(connection, options_);
+    return true;
   }
 
   std::vector<Finding> check(
@@ -251,7 +254,7 @@ std::vector<StoredTable> DuckDbWarehouse::tables() {
   const Lease<Session> leased = session();
   std::map<TableName, StoredTable> found;
   const auto each = [&](const std::string& select, const auto& add) {
-    for (const TextRow& row : leased->fetch(fmt::format(fmt::runtime(select), catalog))) {
+    for (const TextRow& row : leased->fetch(fmt::format(fmt::runtime(select), in_own_schema()))) {
       const TableName name{row[0].value_or(""), row[1].value_or("")};
       add(found.try_emplace(name, StoredTable{name}).first->second, row[2].value_or(""),
           row.back());
@@ -260,23 +263,25 @@ std::vector<StoredTable> DuckDbWarehouse::tables() {
   using Cell = std::optional<std::string>;
   each(
       "select schema_name, table_name, column_name, data_type from duckdb_columns() "
-      "where database_name = '{}' order by table_oid, column_index",
+      "where {} order by table_oid, column_index",
       [](StoredTable& table, const std::string& column, const Cell& type) {
         table.columns.push_back({column, type.value_or("")});
       });
-  each("select schema_name, view_name, '' from duckdb_views() where database_name = '{}'",
+  each("select schema_name, view_name, '' from duckdb_views() where {}",
        [](StoredTable& table, const std::string&, const Cell&) { table.is_view = true; });
   each(
       "select schema_name, table_name, index_name, null from duckdb_indexes() "
-      "where database_name = '{0}' union all "
+      "where {0} union all "
       "select schema_name, table_name, constraint_name, referenced_table from duckdb_constraints() "
-      "where database_name = '{0}' and constraint_type in ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')",
+      "where {0} and constraint_type in ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')",
       [](StoredTable& table, const std::string& index, const Cell& parent) {
         table.indexes.push_back(index);
         if (parent) {
           table.foreign_keys.push_back({index, {table.name.schema, *parent}});
         }
       });
+  each("select schema_name, table_name, '' from duckdb_triggers() where {}",
+       [](StoredTable& table, const std::string&, const Cell&) { table.has_triggers = true; });
   std::vector<StoredTable> tables;
   tables.reserve(found.size());
   for (auto& [name, table] : found) {

@@ -24,6 +24,10 @@ class PostgresDialect final : public Dialect {
 
   [[nodiscard]] std::string convert(const std::string& value, const Column& from,
                                     const Column& to) const override;
+  [[nodiscard]] std::string from_text(const std::string& value,
+                                      const std::string& type) const override {
+    return "cast(" + value + " as " + type + ")";
+  }
   [[nodiscard]] std::string try_cast(const std::string& value,
                                      const std::string& type) const override;
   [[nodiscard]] std::string try_cast_setup() const override;

@@ -5,6 +5,7 @@
 #include "connectors/postgres/landing.h"
 
 #include "connectors/postgres/encoder.h"
+#include "connectors/postgres/rewriting.h"
 #include "connectors/postgres/types.h"
 #include "connectors/postgres/wire.h"
 #include "data/sql_text.h"
@@ -203,9 +204,11 @@ void PostgresSession::retype(const TableName& table, const Column& from, const C
   for (auto view = views.rbegin(); view != views.rend(); ++view) {
     execute(view->at(0).value_or(""));
   }
-  execute(fmt::format("alter table {} alter column {} type {} using {}", dialect_.table(table),
-                      quote_name(to.name), dialect_.type(to),
-                      dialect_.convert(quote_name(to.name), from, to)));
+  alter_in_sight(*this, dialect_.table(table), [&] {
+    execute(fmt::format("alter table {} alter column {} type {} using {}", dialect_.table(table),
+                        quote_name(to.name), dialect_.type(to),
+                        dialect_.convert(quote_name(to.name), from, to)));
+  });
   for (const TextRow& view : views) {
     execute(view[1].value_or(""));
   }

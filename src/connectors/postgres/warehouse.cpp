@@ -12,6 +12,7 @@
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/lock.h"
 #include "connectors/postgres/query.h"
+#include "connectors/postgres/rewriting.h"
 #include "data/sql_text.h"
 #include "data/tuning.h"
 
@@ -164,11 +165,12 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
         fmt::format("select count(*) from {} t{}", dialect_.table(table), where_clause(where)));
   }
 
-  void erase_old_values(const std::vector<TableName>& tables) override {
+  bool erase_old_values(const std::vector<TableName>& tables) override {
+    bool erased = true;
     for (const TableName& table : tables) {
-      // The planner's statistics hold values too.
-      session()->execute("vacuum (full, analyze) " + dialect_.table(table));
+      erased &= compact(*session(), dialect_.table(table));
     }
+    return erased;
   }
 
   void grant(const std::string& schema, const std::vector<std::string>& readers) override {

@@ -160,7 +160,7 @@ class SqlServerWarehouse final : public Warehouse, public Triggered {
     return session()->count("select count_big(*)" + from(table, where));
   }
 
-  void erase_old_values(const std::vector<TableName>& tables) override {
+  bool erase_old_values(const std::vector<TableName>& tables) override {
     // Babelfish has no T-SQL for it, and leaves it to autovacuum.
     for (const TableName& table : shared_.facts.is_babelfish ? std::vector<TableName>{} : tables) {
       // The planner's statistics hold values too.
@@ -168,6 +168,7 @@ class SqlServerWarehouse final : public Warehouse, public Triggered {
           "alter table {0} rebuild; alter index all on {0} rebuild; update statistics {0}",
           table_sql(table)));
     }
+    return true;
   }
 
   void grant(const std::string& schema, const std::vector<std::string>& readers) override {
