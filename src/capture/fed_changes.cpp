@@ -63,7 +63,7 @@ FedChanges::FedChanges(LoadContext& context, const TablePlan& plan,
       key_(key_of(plan.shape)),
       key_places_(places_of(inputs_, key_)),
       held_(key_places_),
-      staging_(context, plan.request.target) {}
+      staging_(context, plan.request.target, plan.copy.distribution) {}
 
 FeedRead FedChanges::request(std::string position) {
   FeedRead read{{plan_.request.table, plan_.filter()}, inputs_, {}, std::move(position), this};
@@ -212,7 +212,8 @@ void FedChanges::drop_superseded() {
   Dialect::Expressions groups = key;
   std::string same_key;
   for (std::size_t index = 0; index < key.size(); ++index) {
-    const Target::Field field{key_[index].staged, dialect.type(key_[index].staged)};
+    const Target::Field field{plan_.copy.field(plan_.shape.key[index]).staged,
+                              dialect.type(key_[index].staged)};
     std::ranges::remove_copy(dialect.compared(key[index], field.stored_type),
                              std::back_inserter(groups), key[index]);
     same_key = both(same_key, field.same_key(dialect, "t." + key[index], "g." + key[index]));

@@ -61,6 +61,19 @@ class Dialect {
   /// engine has any.
   [[nodiscard]] virtual Expressions row_address() const = 0;
 
+  /// `row_hash`, for a statement that changes a distributed table.
+  [[nodiscard]] virtual std::string row_hash_on_shards(const Expressions& row) const {
+    return row_hash(row);
+  }
+  /// Whether this type can pick a row's machine. Its equal values must be alike in every bit.
+  [[nodiscard]] virtual bool shards_by(const std::string& /*type*/) const { return false; }
+  /// A relation with at least these `columns` of `relation`, which a subquery can search for each
+  /// row of any table, wherever the two are kept.
+  [[nodiscard]] virtual std::string fetched(const std::string& relation,
+                                            const std::string& /*columns*/) const {
+    return relation;
+  }
+
   /// A text as a literal.
   [[nodiscard]] virtual std::string literal(const std::string& text) const;
   /// `value`, which has the type of `from`, in the type of `to`. Anything becomes a blob by way of

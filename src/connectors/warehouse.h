@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "connectors/dialect.h"
+#include "connectors/distribution.h"
 #include "data/pool.h"
 #include "data/scan.h"
 #include "data/sql_text.h"
@@ -35,6 +36,7 @@ struct Abilities {
   bool has_partitions = false;
   bool binds_views = false;  ///< A view stops what it reads from being dropped.
   bool nests_with = true;    ///< A subquery may start with WITH.
+  bool distributes = false;  ///< It can keep a table on many machines.
 };
 
 /// A table that is in the warehouse, whoever made it.
@@ -55,6 +57,7 @@ struct StoredTable {
   std::vector<std::string> indexes{};  ///< Names, those behind keys included.
   bool has_triggers = false;           ///< Only told where Abilities::columnar holds.
   std::vector<ForeignKey> foreign_keys{};
+  Distribution distribution{};
 };
 
 /// A read of one warehouse table, which goes by the alias `t`.
@@ -126,6 +129,8 @@ class Session {
   virtual void retype(const TableName& table, const Column& from, const Column& to) = 0;
   /// Tells the engine's planner about a table that was just filled.
   virtual void analyze(const TableName& table) = 0;
+  /// Spreads a local table, with its rows. One that lacks the column to shard by is replicated.
+  virtual void distribute(const TableName& /*table*/, const Distribution& /*distribution*/) {}
 
   [[nodiscard]] virtual bool usable() const = 0;
 

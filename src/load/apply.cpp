@@ -72,8 +72,9 @@ void Applier::update() {
       // keys that an engine may refuse to update.
       const Kind kind = target_.field(name).staged.type.kind;
       const bool whole = kind >= Kind::Int16 && kind <= Kind::Int64;
-      if (!whole || std::ranges::count(target_.key, name) == 0 ||
-          target_.key.size() == target_.fields.size()) {
+      if (name != target_.distribution.column &&
+          (!whole || std::ranges::count(target_.key, name) == 0 ||
+           target_.key.size() == target_.fields.size())) {
         assignments.push_back(fmt::format("{0} = s.{0}", quote_name(name)));
       }
     }

@@ -7,6 +7,7 @@
 #include "data/failpoint.h"
 #include "data/sql_text.h"
 #include "engine/transform.h"
+#include "load/distribution.h"
 #include "load/lake.h"
 #include "load/references.h"
 #include "load/staging.h"
@@ -164,13 +165,17 @@ std::string stage_masked(Staging& staging, TableDefinition& definition, const St
   if (assignments.empty()) {
     return "";
   }
-  const std::string was = fmt::format("cast({} as {})", dialect.row_hash(row), dialect.type({}));
+  const std::string was = fmt::format(
+      "cast({} as {})",
+      table.distribution.is_local() ? dialect.row_hash(row) : dialect.row_hash_on_shards(row),
+      dialect.type({}));
   read.columns.push_back({"_martsync_was", {Kind::Text}});
   read.expressions.push_back(was);
   const Stage masked = staging.load(engine::transform(
       context.masker.engine(), context.warehouse.scan(read), join(list), outputs));
   const Stage distinct = staging.compute("select distinct * from " + dialect.table(masked.table));
-  return dialect.update(table.name, join(assignments), dialect.table(distinct.table) + " s",
+  return dialect.update(table.name, join(assignments),
+                        dialect.fetched(dialect.table(distinct.table), "*") + " s",
                         "s.was = " + was);
 }
 
@@ -230,10 +235,20 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
       lakes.insert(lakes.begin(), folder);
     }
   }
+  Distribution of_masked;  // A replicated table can be changed only from another.
+  for (const StoredTable& table : tables_of(context, state)) {
+    if (table.distribution.way == Distribution::Way::Replicated) {
+      of_masked = table.distribution;
+    }
+    if (std::ranges::contains(cleanings, table.distribution.column, &Cleaning::column)) {
+      throw shard_column_error(table.name, table.distribution.column,
+                               "is to be masked or left out");
+    }
+  }
   make_room(context, state, cleanings);
   TableState cleaned = state;
   TableDefinition& definition = cleaned.definition.value();
-  Staging staging(context, state.target);
+  Staging staging(context, state.target, of_masked);
   std::vector<std::string> updates;
   std::vector<std::pair<TableName, std::string>> drops;
   for (const StoredTable& table : tables_of(context, state)) {

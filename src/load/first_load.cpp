@@ -6,6 +6,7 @@
 #include "data/lanes.h"
 #include "data/sql_text.h"
 #include "load/apply.h"
+#include "load/distribution.h"
 #include "load/indexes.h"
 #include "load/lake.h"
 
@@ -24,8 +25,7 @@ TableState furnish(LoadContext& context, Session& session, TableLoad& load) {
   if (plan.history) {
     ChangeSet versions = load.changes;
     versions.upserts = table;
-    session.execute(fmt::format("create table {} ({})", context.dialect.table(plan.history->table),
-                                plan.history->definition(context.dialect)));
+    create_target(session, context.dialect, *plan.history);
     Applier(session, context.dialect, *plan.history, versions, context.instant).apply();
     Indexes(context, plan, *plan.history).create(session, plan.history->table);
   }

@@ -44,6 +44,7 @@ Indexes::Indexes(LoadContext& context, const TablePlan& plan, const Target& targ
   }
   if (const std::optional<StoredTable> stored = context.stored.find(table_);
       stored && target.exists) {
+    shard_column_ = stored->distribution.column;
     std::ranges::copy_if(stored->indexes, std::back_inserter(present_),
                          [](const std::string& name) { return contains(name, our_index); });
   }
@@ -96,8 +97,9 @@ void Indexes::drop(Session& session, bool for_big_load) {
       session.execute(dialect_.drop_index(table_, name));
       return true;
     }
-    for (const std::string& statement :
-         dialect_.drop_key(table_, name, plan_.before.value().definition.value().key)) {
+    std::vector<std::string> freed = plan_.before.value().definition.value().key;
+    std::erase(freed, shard_column_);
+    for (const std::string& statement : dialect_.drop_key(table_, name, freed)) {
       session.execute(statement);
     }
     return true;

@@ -43,6 +43,7 @@ class Indexes {
   const Dialect& dialect_;
   const TablePlan& plan_;
   TableName table_;
+  std::string shard_column_;
   std::map<std::string, std::string> types_;  ///< By column.
   std::vector<Wanted> wanted_;
   std::vector<std::string> present_;

@@ -4,6 +4,7 @@
 
 #include "data/digest.h"
 #include "data/sql_text.h"
+#include "load/distribution.h"
 #include "load/lake.h"
 
 namespace martsync {
@@ -30,7 +31,10 @@ std::vector<std::string> restore_marked(Staging& staging, const Target& copy,
                                              dialect.table(earlier.table), is_marked))
                         .table);
   const std::string table = dialect.table(copy.table);
-  const std::string same = whole.row_hash(dialect) + " = " + whole.row_hash(dialect, "s");
+  const std::string& shard = copy.distribution.column;
+  const std::string same =
+      both(shard.empty() ? "" : fmt::format("t.{0} = s.{0}", quote_name(shard)),
+           whole.row_hash(dialect) + " = " + whole.row_hash(dialect, "s"));
   return {dialect.delete_from(copy.table, "",
                               is_marked + " and not " + RowMatch{rows + " s", same}.condition()),
           fmt::format("insert into {0} ({1}){2} select {1} from {3} s where not {4}", table, names,
@@ -57,8 +61,9 @@ void rotate_kept_copies(LoadContext& context, Session& session, const TableLoad&
         state_schema,
         fmt::format("{}_{}_{}", shortened(table.schema + "_" + table.name, room_for_table),
                     to_name(context.instant), digest(table.text()).substr(0, 6))};
-    session.execute(
-        context.dialect.create_as(name, "select * from " + context.dialect.table(table), false));
+    create_distributed(session, context.dialect, name,
+                       "select * from " + context.dialect.table(table),
+                       load.plan.copy.distribution);
     const std::optional<Instant>& synced_at = load.plan.state.synced_at;
     kept.push_back({name, synced_at ? to_text(*synced_at) : ""});
   }

@@ -7,6 +7,7 @@
 #include "data/failpoint.h"
 #include "data/sql_text.h"
 #include "load/apply.h"
+#include "load/distribution.h"
 #include "load/downstream.h"
 #include "load/hooks.h"
 #include "load/kept.h"
@@ -133,7 +134,7 @@ void Publication::prepare(Entry& entry) {
   std::set<std::string> wanted;
   for (const ReferenceState& reference : plan.references) {
     wanted.insert(foreign_key_name(states_.at(plan.copy.table), reference, states_,
-                                   has_key(reference.parent)));
+                                   can_enforce(plan.copy.table, reference.parent)));
   }
   std::erase_if(foreign_keys_, [&](const auto& key) {
     const bool unwanted = key.first == plan.copy.table && !wanted.contains(key.second);
@@ -149,8 +150,7 @@ void Publication::prepare(Entry& entry) {
   for (const Target* target : plan.targets()) {
     alter(session_, target->table, target->alterations);
     if (!target->exists && (target == &plan.copy || (plan.history && target == &*plan.history))) {
-      session_.execute(fmt::format("create table {} ({})", context_.dialect.table(target->table),
-                                   target->definition(context_.dialect)));
+      create_target(session_, context_.dialect, *target);
     }
   }
   rotate_kept_copies(context_, session_, load, states_.at(plan.copy.table));
@@ -244,7 +244,8 @@ void Publication::keep_reference(const TableState& child, const ReferenceState& 
       })) {
     return;
   }
-  const std::string name = foreign_key_name(child, reference, states_, has_key(reference.parent));
+  const std::string name =
+      foreign_key_name(child, reference, states_, can_enforce(child.target, reference.parent));
   const bool enforced = foreign_keys_.contains({child.target, name});
   const auto before = states_before_.find(child.target);
   const bool is_new = before == states_before_.end() || !before->second.definition ||
@@ -259,7 +260,10 @@ void Publication::keep_reference(const TableState& child, const ReferenceState& 
       create_foreign_key(session_, context_.dialect, child.target, reference, name);
     }
   } else if (enforced ? options_.names_orphans : child_changed || parent_changed || !name.empty()) {
-    check_orphans(session_, context_.dialect, child, reference);
+    check_orphans(session_, context_.dialect, child, reference,
+                  searchable(context_.dialect, context_.dialect.table(reference.parent),
+                             {placement_of(reference.parent), reference.parent_columns},
+                             {placement_of(child.target), reference.columns}));
   }
 }
 
@@ -283,6 +287,15 @@ void Publication::save_states() {
   context_.store.save(session_, changed);
   context_.store.advance(session_, advanced);
   context_.store.log(session_, context_.instant, events);
+}
+
+Distribution Publication::placement_of(const TableName& table) const {
+  const TableLoad* load = load_of(table);
+  return load != nullptr ? load->plan.copy.distribution : distribution_of(context_, table);
+}
+
+bool Publication::can_enforce(const TableName& child, const TableName& parent) const {
+  return placement_of(child).is_local() && placement_of(parent).is_local() && has_key(parent);
 }
 
 bool Publication::has_key(const TableName& table) const {

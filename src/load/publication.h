@@ -50,6 +50,9 @@ class Publication {
   void save_states();
   /// Whether, once this commits, it has a primary key of ours for foreign keys to refer to.
   [[nodiscard]] bool has_key(const TableName& table) const;
+  /// Whether a foreign key can be made between the two.
+  [[nodiscard]] bool can_enforce(const TableName& child, const TableName& parent) const;
+  [[nodiscard]] Distribution placement_of(const TableName& table) const;
   [[nodiscard]] TableLoad* load_of(const TableName& table) const;
   void execute_if_any(const std::string& sql);
 

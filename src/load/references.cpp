@@ -143,7 +143,7 @@ std::vector<std::pair<TableName, std::string>> drop_references_around(LoadContex
 }
 
 void check_orphans(Session& session, const Dialect& dialect, const TableState& child,
-                   const ReferenceState& reference) {
+                   const ReferenceState& reference, const std::string& parent) {
   constexpr int most_shown = 5;
   std::vector<std::string> conditions;
   std::vector<std::string> same;
@@ -155,10 +155,9 @@ void check_orphans(Session& session, const Dialect& dialect, const TableState& c
   if (child.definition.value().soft_deletes) {
     conditions.push_back("c." + quote_name(deleted_at) + " is null");
   }
-  const std::string orphans =
-      fmt::format("from {} c where {} and not exists (select 1 from {} p where {})",
-                  dialect.table(child.target), join(conditions, " and "),
-                  dialect.table(reference.parent), join(same, " and "));
+  const std::string orphans = fmt::format(
+      "from {} c where {} and not exists (select 1 from {} p where {})",
+      dialect.table(child.target), join(conditions, " and "), parent, join(same, " and "));
   const std::int64_t count = session.count("select count(*) " + orphans);
   if (count == 0) {
     return;

@@ -32,8 +32,8 @@ std::vector<std::pair<TableName, std::string>> drop_references_around(LoadContex
                                                                       Session& session,
                                                                       const TableName& table);
 
-/// Throws, naming some, if live rows of `child` refer to no row.
+/// Throws, naming some, if live rows of `child` refer to no row of the relation `parent`.
 void check_orphans(Session& session, const Dialect& dialect, const TableState& child,
-                   const ReferenceState& reference);
+                   const ReferenceState& reference, const std::string& parent);
 
 }  // namespace martsync

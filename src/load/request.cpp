@@ -1,5 +1,6 @@
 #include "load/request.h"
 #include "data/digest.h"
+#include "load/distribution.h"
 #include "state/store.h"
 
 #include <algorithm>
@@ -93,6 +94,9 @@ std::vector<ColumnMention> column_mentions(const TableRequest& request,
   }
   for (const ColumnDescription& description : settings.descriptions) {
     add(description.column, false);
+  }
+  if (settings.distribute_by && settings.distribute_by->text != to_all) {
+    add(*settings.distribute_by, false);
   }
   if (settings.cursor) {
     add(*settings.cursor, false);

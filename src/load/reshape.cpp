@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "data/sql_text.h"
+#include "load/distribution.h"
 
 namespace martsync {
 namespace {
@@ -46,6 +47,18 @@ std::map<std::string, StoredTable::StoredColumn> drop_and_rename(const Dialect& 
   return remaining;
 }
 
+Distribution follow_distribution(const StoredTable& stored, const Reshape& reshape) {
+  Distribution distribution = stored.distribution;
+  if (reshape.dropped.contains(distribution.column)) {
+    throw shard_column_error(stored.name, distribution.column, "is to be dropped or replaced");
+  }
+  if (const auto renamed = reshape.renamed.find(distribution.column);
+      renamed != reshape.renamed.end()) {
+    distribution.column = renamed->second;
+  }
+  return distribution;
+}
+
 }  // namespace
 
 Target reshaped(LoadContext& context, Target target, const Reshape& reshape, const Columns& staged,
@@ -56,6 +69,7 @@ Target reshaped(LoadContext& context, Target target, const Reshape& reshape, con
   std::map<std::string, StoredTable::StoredColumn> others;
   if (stored) {
     others = drop_and_rename(dialect, *stored, reshape, target);
+    target.distribution = follow_distribution(*stored, reshape);
   }
   const auto add = [&](const std::string& name, const std::string& type) {
     if (stored) {
@@ -65,6 +79,7 @@ Target reshaped(LoadContext& context, Target target, const Reshape& reshape, con
 
   for (const Column& column : staged) {
     Target::Field& field = target.fields.emplace_back(Target::Field{column});
+    field.staged.nullable &= column.name != target.distribution.column;
     const auto present = others.extract(dialect.folded(column.name));
     if (!present) {
       const auto recorded = std::ranges::find(
@@ -78,6 +93,10 @@ Target reshaped(LoadContext& context, Target target, const Reshape& reshape, con
     field.as_is = "t." + quote_name(present.mapped().name);
     const auto retype = reshape.retyped.find(column.name);
     if (retype != reshape.retyped.end() && dialect.type(retype->second.from) == field.stored_type) {
+      if (column.name == target.distribution.column) {
+        throw shard_column_error(target.table, column.name,
+                                 "becomes " + dialect.type(retype->second.to));
+      }
       field.stored_type = dialect.type(retype->second.to);
       field.as_is = dialect.convert(field.as_is, retype->second.from, retype->second.to);
       target.alterations.push_back(

@@ -18,7 +18,8 @@ struct Reshape {
 };
 
 /// Fills in the fields and alterations of `target`, whose name, key and way of deleting are set.
-/// `staged` are the columns that arrive, and `columns` what the state will record.
+/// `staged` are the columns that arrive, and `columns` what the state will record. A table that
+/// exists keeps its own distribution.
 Target reshaped(LoadContext& context, Target target, const Reshape& reshape, const Columns& staged,
                 const std::vector<ColumnState>& columns);
 

@@ -4,19 +4,25 @@
 
 #include "data/lanes.h"
 #include "data/sql_text.h"
+#include "load/distribution.h"
 
 namespace martsync {
 
 Stage Staging::load(const Scan& scan) {
   const Dialect& dialect = context_.dialect;
   const std::string columns = create_table_sql(dialect, "", {}, scan.columns);
-  auto table = reuse(columns);
-  if (!table) {
-    const TableName& name = tables_.emplace_back(context_.warehouse.scratch_name(target_));
-    made_.push_back({columns, name});
-    table = {name, create_table_sql(dialect, dialect.create_scratch(), name, scan.columns)};
+  TableName table;
+  if (const auto used = reuse(columns)) {
+    table = used->first;
+    context_.warehouse.session()->execute(used->second);
+  } else {
+    table = tables_.emplace_back(context_.warehouse.scratch_name(target_));
+    made_.push_back({columns, table});
+    // A machine that restarts would empty its part of a scratch table, and nobody would notice.
+    create(distribution_.is_local() ? dialect.create_scratch() : "create table", table,
+           scan.columns);
   }
-  Stage stage = fill(table->first, table->second, scan, false);
+  Stage stage = fill(table, scan, false);
   analyze(stage);
   return stage;
 }
@@ -26,8 +32,8 @@ Stage Staging::load_whole(const Scan& scan, std::int64_t estimated_rows) {
   const bool one_session = scan.parts.size() > 1 &&
                            estimated_rows / shares < context_.warehouse.abilities().smallest_share;
   const TableName table = tables_.emplace_back(context_.warehouse.load_name(target_));
-  return fill(table, create_table_sql(context_.dialect, "create table", table, scan.columns), scan,
-              one_session);
+  create("create table", table, scan.columns);
+  return fill(table, scan, one_session);
 }
 
 Stage Staging::compute(const std::string& select, const std::string& with) {
@@ -40,9 +46,13 @@ Stage Staging::compute(const std::string& select, const std::string& with) {
   }
   Warehouse& warehouse = context_.warehouse;
   const bool apart = session_ == nullptr;
-  const TableName& table =
-      tables_.emplace_back(apart ? warehouse.scratch_name(target_) : warehouse.work_name(target_));
-  Stage stage{table, session()->execute(with + context_.dialect.create_as(table, select, apart))};
+  const bool local = distribution_.is_local();
+  const TableName& table = tables_.emplace_back(apart || !local ? warehouse.scratch_name(target_)
+                                                                : warehouse.work_name(target_));
+  Stage stage{table,
+              local ? session()->execute(with + context_.dialect.create_as(table, select, apart))
+                    : create_distributed(*session(), context_.dialect, table, with + select,
+                                         distribution_)};
   if (apart && with.empty()) {
     made_.push_back({select, table});
   }
@@ -101,10 +111,15 @@ Lease<Session> Staging::session() const {
                              : Lease<Session>(session_, [](Session*) {});
 }
 
-Stage Staging::fill(const TableName& table, const std::string& make_ready, const Scan& scan,
-                    bool one_session) {
+void Staging::create(const std::string& first_words, const TableName& table,
+                     const Columns& columns) {
+  const Lease<Session> session = context_.warehouse.session();
+  session->execute(create_table_sql(context_.dialect, first_words, table, columns));
+  session->distribute(table, distribution_);
+}
+
+Stage Staging::fill(const TableName& table, const Scan& scan, bool one_session) {
   Warehouse& warehouse = context_.warehouse;
-  warehouse.session()->execute(make_ready);
   std::atomic<std::int64_t> stored = 0;
   const std::int64_t read = (one_session ? read_as_one : read_in_lanes)(
       scan, context_.workers,

@@ -16,13 +16,17 @@ struct Stage {
   std::int64_t rows = 0;
 };
 
-/// The scratch tables that serve one table. They are dropped with it.
+/// The scratch tables that serve one table. They are kept where it is, and dropped with it.
 class Staging {
  public:
-  Staging(LoadContext& context, TableName target) : context_(context), target_(std::move(target)) {}
+  Staging(LoadContext& context, TableName target, Distribution distribution)
+      : context_(context), target_(std::move(target)), distribution_(std::move(distribution)) {}
   /// For work inside the open transaction of `session`, which must `clear` before it commits.
-  Staging(LoadContext& context, TableName target, Session& session)
-      : context_(context), target_(std::move(target)), session_(&session) {}
+  Staging(LoadContext& context, TableName target, Distribution distribution, Session& session)
+      : context_(context),
+        target_(std::move(target)),
+        distribution_(std::move(distribution)),
+        session_(&session) {}
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging() {
@@ -58,14 +62,14 @@ class Staging {
 
   /// A free table that was made from this, and the statement that empties it.
   std::optional<std::pair<TableName, std::string>> reuse(const std::string& from);
-  /// `make_ready` is the statement that creates or empties `table`.
-  Stage fill(const TableName& table, const std::string& make_ready, const Scan& scan,
-             bool one_session);
+  void create(const std::string& first_words, const TableName& table, const Columns& columns);
+  Stage fill(const TableName& table, const Scan& scan, bool one_session);
 
   void analyze(const Stage& stage);
 
   LoadContext& context_;
   TableName target_;
+  Distribution distribution_;
   Session* session_ = nullptr;
   std::vector<TableName> tables_;
   std::vector<Made> made_;

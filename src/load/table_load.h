@@ -12,7 +12,7 @@ namespace martsync {
 /// One table on its way through a run: its plan, and the changes that wait to be published.
 struct TableLoad {
   TableLoad(LoadContext& context, TablePlan planned)
-      : plan(std::move(planned)), staging(context, plan.request.target) {}
+      : plan(std::move(planned)), staging(context, plan.request.target, plan.copy.distribution) {}
 
   TablePlan plan;
   Staging staging;

@@ -6,7 +6,9 @@
 
 #include "data/digest.h"
 #include "data/sql_text.h"
+#include "load/distribution.h"
 #include "load/indexes.h"
+#include "load/references.h"
 #include "load/rewriting.h"
 
 namespace martsync {
@@ -28,6 +30,25 @@ std::string fingerprint_of(const TablePlan& plan, const Dialect& dialect) {
   return digest(plan.shape.rewriting ? text + plan.shape.rewriting->fingerprint() : text);
 }
 
+Distribution plan_distribution(const LoadContext& context, const TablePlan& plan) {
+  const std::optional<Mention>& setting = plan.request.settings.distribute_by;
+  if (!setting) {
+    return {};
+  }
+  if (is_pushed(plan.definition())) {
+    throw setting->error("a push table cannot be distributed, as its triggers run on one machine",
+                         "Remove distribute_by here. A model that is built from it may have one.");
+  }
+  const Column* named = plan.request.column(*setting);
+  const CopiedColumn* copied = named == nullptr ? nullptr : plan.shape.from_source(named->name);
+  if (setting->under_glob && setting->text != to_all &&
+      (copied == nullptr || !std::ranges::contains(plan.shape.key, copied->staged.name))) {
+    return {};
+  }
+  return asked_distribution(context, plan.request.target, *setting,
+                            copied == nullptr ? nullptr : &copied->staged, plan.shape.key);
+}
+
 void plan_targets(LoadContext& context, TablePlan& plan, const Reshape& reshape) {
   const TableRequest& request = plan.request;
   const TableDefinition& definition = plan.definition();
@@ -39,10 +60,19 @@ void plan_targets(LoadContext& context, TablePlan& plan, const Reshape& reshape)
     return reshaped(context, target, reshape, staged, definition.columns);
   };
   const Deletes deletes = request.settings.deletes;
-  plan.copy = shaped({.table = request.target, .key = plan.shape.key, .deletes = deletes});
-  const Target history{.table = request.history(), .key = plan.shape.key, .versioned = true};
+  plan.distribution = plan_distribution(context, plan);
+  plan.copy = shaped({.table = request.target,
+                      .key = plan.shape.key,
+                      .deletes = deletes,
+                      .distribution = plan.distribution});
+  check_distribution(request.target, plan.copy.distribution, plan.distribution);
+  const Target history{.table = request.history(),
+                       .key = plan.shape.key,
+                       .versioned = true,
+                       .distribution = plan.copy.distribution};
   if (request.settings.history) {
     plan.history = shaped(history);
+    check_distribution(history.table, plan.history->distribution, plan.distribution);
   } else if (definition.has_history) {
     plan.followers.push_back(shaped(history));
   }
@@ -81,6 +111,10 @@ void add_notes(LoadContext& context, TablePlan& plan) {
   if (!context.warehouse.abilities().wants_indexes && !request.settings.indexes.listed.empty()) {
     plan.notes.emplace_back(
         "its indexes are not created: this warehouse is faster and safer without");
+  }
+  if (!plan.distribution.is_local() && plan.copy.distribution.is_local()) {
+    plan.notes.push_back("it is on one machine, and the next sync that alters no column has it " +
+                         describe(plan.distribution));
   }
   for (const std::string& name : plan.shape.held_back) {
     const bool known = plan.before && plan.before->definition.value().held_back.contains(name);
@@ -138,6 +172,29 @@ void check_ownership(LoadContext& context, const TableRequest& request, const Ta
         "Nothing was changed. To let martsync overwrite it, set adopt: true; or give it " +
             other_name + ".");
   }
+}
+
+bool distribute(LoadContext& context, const TablePlan& plan) {
+  std::vector<TableName> tables;
+  for (const Target* target : {&plan.copy, plan.history ? &*plan.history : nullptr}) {
+    if (target != nullptr && target->exists && target->distribution.is_local()) {
+      tables.push_back(target->table);
+    }
+  }
+  // The column to shard by may be among those to alter, which is refused afterwards.
+  if (plan.distribution.is_local() || tables.empty() ||
+      (plan.copy.distribution.is_local() && plan.alters())) {
+    return false;
+  }
+  const Lease<Session> session = context.warehouse.session();
+  Transaction transaction(*session);
+  drop_references_around(context, *session, plan.copy.table);
+  for (const TableName& table : tables) {
+    session->distribute(table, plan.distribution);
+  }
+  transaction.commit();
+  context.stored.refresh();
+  return true;
 }
 
 const TableState* former_state(const TableRequest& request, const States& states) {

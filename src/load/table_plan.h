@@ -23,6 +23,8 @@ struct TablePlan {
   std::optional<Target> history{};
   /// Kept copies, tombstones, and a history that is switched off: they only follow the shape.
   std::vector<Target> followers{};
+  /// What the project asks for. A table that is still local gets it through `distribute`.
+  Distribution distribution{};
   bool renames_columns = false;
   std::vector<std::vector<std::string>>
       indexes{};                             ///< Those that the project asks for, by staged names.
@@ -58,6 +60,10 @@ TablePlan plan_table(LoadContext& context, const TableRequest& request, const Pl
 /// Throws unless it may write this one.
 void check_ownership(LoadContext& context, const TableRequest& request, const TableName& table,
                      bool ours);
+
+/// Spreads the copy and its history if they are local and the project wants otherwise, and commits
+/// that. True if it did, so that the table must be planned again.
+bool distribute(LoadContext& context, const TablePlan& plan);
 
 /// The state of the same source table under another target; null if there is none.
 const TableState* former_state(const TableRequest& request, const States& states);

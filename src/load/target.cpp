@@ -48,7 +48,8 @@ std::string Target::live_as_is() const {
 
 bool Target::hides_row_address(const Dialect& dialect) const {
   const Dialect::Expressions address = dialect.row_address();
-  return address.empty() || std::ranges::any_of(fields, [&](const Field& each) {
+  return address.empty() || !distribution.is_local() ||
+         std::ranges::any_of(fields, [&](const Field& each) {
            return std::ranges::count(address, dialect.folded(each.staged.name)) > 0;
          });
 }
@@ -110,7 +111,8 @@ std::string Target::row_hash(const Dialect& dialect, const std::string& other) c
     row.push_back(dialect.hashed(
         other.empty() ? each.as_is : other + "." + quote_name(each.staged.name), each.stored_type));
   }
-  return dialect.row_hash(row);
+  return distribution.is_local() || !other.empty() ? dialect.row_hash(row)
+                                                   : dialect.row_hash_on_shards(row);
 }
 
 TableRead Target::read(const Dialect& dialect, const std::vector<std::string>& names) const {

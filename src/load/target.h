@@ -53,6 +53,7 @@ struct Target {
   /// column or index that would suffer.
   bool replaces_rows = false;
   std::vector<Alteration> alterations{};
+  Distribution distribution{};  ///< Its column goes by the name that the alterations leave it.
 
   [[nodiscard]] Columns columns() const;
   [[nodiscard]] const Field& field(const std::string& name) const;
@@ -60,8 +61,8 @@ struct Target {
   [[nodiscard]] std::string marker() const;
   /// The condition for live rows, before the alterations; may be empty.
   [[nodiscard]] std::string live_as_is() const;
-  /// The engine has no hidden columns, or one of the table's own has the name of one, so equal rows
-  /// cannot be told apart.
+  /// The engine has no hidden columns, one of the table's own has the name of one, or they differ
+  /// from machine to machine. So equal rows cannot be told apart.
   [[nodiscard]] bool hides_row_address(const Dialect& dialect) const;
   /// The same table, once altered.
   [[nodiscard]] Target altered() const;

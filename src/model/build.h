@@ -40,6 +40,7 @@ struct Build {
   std::vector<std::string> rows{};
   /// Its rows in the scope, as they are; empty where its table is yet to be made.
   std::string stored{};
+  Distribution distribution{};  ///< Of its table.
 
   /// Throws, naming some, if two of the rows of `queries[index]`, kept in `table`, have one key.
   void check_key(std::size_t index, const TableName& table) const;

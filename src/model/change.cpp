@@ -8,7 +8,11 @@ namespace martsync {
 
 Change::Change(Workspace& space, Target target, const ChangeSet& changes, std::string old_rows,
                const std::vector<const Query*>& readers)
-    : space_(space), target_(std::move(target)), changes_(changes), old_rows_(std::move(old_rows)) {
+    : space_(space),
+      target_(std::move(target)),
+      changes_(changes),
+      old_rows_(std::move(old_rows)),
+      staging_(space.beside(target_)) {
   if (!changes.as_bag) {
     key_ = target_.key;
   }
@@ -54,7 +58,8 @@ std::string Change::rows() {
         changes_.as_bag ? changes_.doomed(dialect, target_).condition()
                         : both(has_key_in(keys_where(changes_.action_is("s", to_insert, false))),
                                target_.versioned ? target_.live_as_is() : "");
-    const std::string old = space_.keep(select(old_rows_, -1, {}) + where_clause(touched));
+    const std::string old =
+        dialect.table(staging_.compute(select(old_rows_, -1, {}) + where_clause(touched)).table);
     parts.push_back("select * from " + old);
     if (target_.versioned || (!target_.marker().empty() && changes_.deleted > 0)) {
       parts.push_back(
@@ -70,7 +75,10 @@ std::string Change::rows() {
     }
     parts.push_back(select(dialect.table(changes_.upserts.value()), 1, instead));
   }
-  return rows_ = "(" + join(parts, " union all ") + ")";
+  // Only a table can stand in for a distributed one in every query.
+  const std::string all = join(parts, " union all ");
+  return rows_ = target_.distribution.is_local() ? "(" + all + ")"
+                                                 : dialect.table(staging_.compute(all).table);
 }
 
 std::string Change::rows_that_matter(const Query& query) {
@@ -85,8 +93,7 @@ std::string Change::rows_that_matter(const Query& query) {
         fmt::format("not exists (select 1 from {0} o where o.{1} <> t.{1} and {2} and {3})", rows(),
                     sign_column, seen.same_key(dialect, "o"), seen.same_row(dialect, "o"));
   }
-  const Stage stage =
-      space_.staging.compute("select * from " + rows() + " t" + where_clause(matters));
+  const Stage stage = staging_.compute("select * from " + rows() + " t" + where_clause(matters));
   return stage.rows == 0 ? "" : dialect.table(stage.table);
 }
 

@@ -45,6 +45,7 @@ class Change {
   std::vector<std::string> key_;
   std::vector<std::string> columns_;
   std::string rows_;
+  Staging& staging_;
 };
 
 }  // namespace martsync

@@ -4,6 +4,7 @@
 
 #include "data/sql_text.h"
 #include "load/change_set.h"
+#include "load/distribution.h"
 #include "load/request.h"
 #include "model/build.h"
 
@@ -19,7 +20,8 @@ class Checker {
         columns_(columns_of(space.states.at(model.target()))),
         table_(dialect_.table(settings_.kind == ModelKind::Periodic ? open_part_of(model.target())
                                                                     : model.target())),
-        rows_(written.empty() ? table_ : written) {}
+        rows_(written.empty() ? table_ : written),
+        distribution_(distribution_of(space.context, model.target())) {}
 
   void run(const Check& check, const Query& query) {
     const std::vector<std::string> names = names_of(columns_named(columns_, check.columns));
@@ -69,10 +71,17 @@ class Checker {
       return fmt::format("o.{0} = t.{0}", quote_name(name));
     });
     const std::string list = join(qualified("o", names));
+
     const std::string repeated = fmt::format(
         "(select {0} from {1} o{2} group by {0} having count(*) > 1) o", list, table_,
         where_clause(
-            both(counts("o"), rows_ == table_ ? "" : RowMatch{rows_ + " t", alike}.condition())));
+            both(counts("o"), rows_ == table_
+                                  ? ""
+                                  : RowMatch{searchable(dialect_, rows_, {distribution_, names},
+                                                        {distribution_, names}) +
+                                                 " t",
+                                             alike}
+                                        .condition())));
     if (space_.session.count("select count(*) from " + repeated) > 0) {
       fail_at("unique (" + join(names) + ")", names, table_,
               both(counts("t"), RowMatch{repeated, alike}.condition()));
@@ -88,13 +97,17 @@ class Checker {
                             : fmt::format("({}) cannot refer to {}, whose key is ({})", join(names),
                                           parent_name.text, join(parent->definition->key)));
     }
+    const std::string parents =
+        searchable(dialect_, dialect_.table(parent->target),
+                   {distribution_of(space_.context, parent->target), parent->definition->key},
+                   {distribution_, names});
     auto key = parent->definition->key.begin();
     const std::string same = join(names, " and ", [&](const std::string& column) {
       return fmt::format("p.{} = t.{}", quote_name(*key++), quote_name(column));
     });
     fail_at(fmt::format("references ({}) to {}", join(names), parent_name.text), names, rows_,
             join(qualified("t", names), " is not null and ") + " is not null and not " +
-                RowMatch{dialect_.table(parent->target) + " p", same}.condition());
+                RowMatch{parents + " p", same}.condition());
   }
 
   void sql(const Query& query, const Mention& text) {
@@ -149,6 +162,7 @@ class Checker {
   Columns columns_;
   std::string table_;
   std::string rows_;
+  Distribution distribution_;  ///< Of both.
 };
 
 }  // namespace

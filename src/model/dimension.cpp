@@ -197,7 +197,8 @@ std::string Dimension::missing(const std::string& keys) const {
   return fmt::format(
       "select {0} from ({1}) m where {2} and not exists (select 1 from {3} v where {4}) group by "
       "{5}",
-      join(qualified("m", names_of(key))), keys, is_member("m"), table,
+      join(qualified("m", names_of(key))), keys, is_member("m"),
+      space_.dialect.fetched(table, join(qualified("", names_of(key)))),
       space_.same_key(key, "m", "v"), space_.key_groups(key, "m"));
 }
 

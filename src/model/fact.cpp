@@ -87,10 +87,10 @@ class Lookups {
   std::string version_key(const Dimension& dimension, const Lookup& lookup, const Columns& by,
                           const std::string& alias) {
     // A version serves until the next one starts, so facts after a member's end have its last.
-    const std::string needed =
-        !build_.scope
-            ? ""
-            : RowMatch{rows_ + " f", names_member(space_, dimension, by, "v")}.condition();
+    const std::string needed = !build_.scope ? ""
+                                             : RowMatch{space_.dialect.fetched(rows_, "*") + " f",
+                                                        names_member(space_, dimension, by, "v")}
+                                                   .condition();
     const std::string versions = fmt::format(
         "select {0}, v.{1}, v.{2}, lead(v.{2}) over (partition by {3} order by v.{1}) as "
         "_martsync_until from {4} v where {5}",
@@ -156,8 +156,18 @@ void add_early_members(Build& build, const TableName& facts) {
     const std::string unmatched = fmt::format("t.{} = {}", column, unknown_member);
     if (build.add_placeholders(state.target, fmt::format("select {} from {} t where {}", keys,
                                                          space.dialect.table(facts), unmatched))) {
+      std::string members =
+          space.dialect.fetched(dimension.table, dimension.surrogate + ", " +
+                                                     join(qualified("", names_of(dimension.key))));
+      if (build.distribution.way == Distribution::Way::Replicated) {
+        // Such a table can be changed only from another.
+        members =
+            space.dialect.table(space.beside({.table = facts, .distribution = build.distribution})
+                                    .compute("select * from " + members + " v")
+                                    .table);
+      }
       space.session.execute(space.dialect.update(
-          facts, fmt::format("{} = v.{}", column, dimension.surrogate), dimension.table + " v",
+          facts, fmt::format("{} = v.{}", column, dimension.surrogate), members + " v",
           both(unmatched, names_member(space, dimension, by, "v", "t"))));
     }
   }

@@ -296,6 +296,9 @@ std::string fingerprint_of(const ModelSettings& model, const ProjectSettings& pr
     text += fmt::format("|{} {} {} {}", static_cast<int>(check.kind), list(check.columns),
                         join(check.values, ",", quote_text), check.subject.text);
   }
+  if (model.table.distribute_by) {
+    text += "|by " + model.table.distribute_by->text;
+  }
   return digest(text + "|" + join(model.table.indexes.listed, "", list));
 }
 

@@ -45,7 +45,7 @@ std::string Scope::holds(const Dialect& dialect, const std::vector<std::string>&
                             fmt::format("cast({} as {})", value, type), true);
   });
   return fmt::format("exists (select 1 from {} _martsync_scope where {})",
-                     dialect.table(keys.table), same);
+                     dialect.fetched(dialect.table(keys.table), "*"), same);
 }
 
 std::string respell(const ModelQuery& of, const std::string& list, const Query::Edits& edits,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "data/sql_text.h"
+#include "load/distribution.h"
 #include "load/indexes.h"
 #include "load/kept.h"
 #include "model/periodic.h"
@@ -26,6 +27,12 @@ void Storage::recall() {
     }
   }
   build_.key = pick_columns(build_.columns, build_.record.key);
+  if (exists_) {
+    build_.distribution = distribution_of(space_.context, state_.target);
+  }
+  for (Column& column : build_.key) {
+    column.nullable &= column.name != build_.distribution.column;
+  }
 }
 
 void Storage::shape(const Columns& given, bool keeps_copy) {
@@ -73,10 +80,12 @@ void Storage::shape(const Columns& given, bool keeps_copy) {
   definition.key = stored_key;
 
   const Reshape reshape = follow(wanted);
+  const Distribution asked = build_.distribution = wanted_distribution();
   recall();
   if (!exists_) {
     return;
   }
+  check_distribution(state_.target, build_.distribution, asked);
   // A copy with other columns could not be put back, and a later mask would miss what it holds.
   const bool loses =
       !reshape.dropped.empty() || !reshape.retyped.empty() || !reshape.renamed.empty();
@@ -107,12 +116,20 @@ void Storage::shape(const Columns& given, bool keeps_copy) {
     space_.execute_all(join_parts(space_.dialect, state_.target, build_.columns));
     altered_ = true;
   }
+  if (build_.distribution.is_local() && !asked.is_local()) {
+    space_.session.distribute(state_.target, asked);
+    build_.distribution = asked;
+    altered_ = true;
+  }
   if (altered_) {
     announce();
   }
 }
 
 bool Storage::shape_view(const Columns& given, bool edited) {
+  if (const std::optional<Mention>& setting = build_.settings.table.distribute_by) {
+    throw setting->error("a view has no rows to distribute", "Remove distribute_by.");
+  }
   check_names(given);
   claim();
   const Dialect& dialect = space_.dialect;
@@ -149,6 +166,7 @@ void Storage::announce() {
     StoredTable table =
         exists_ ? space_.context.stored.find(name).value_or(StoredTable{name}) : StoredTable{name};
     table.is_view = build_.settings.kind == ModelKind::View;
+    table.distribution = build_.distribution;
     table.columns.clear();
     for (const Column& column : exists_ ? space_.session.describe(name) : columns_of(state_)) {
       table.columns.push_back({column.name, space_.dialect.type(column)});
@@ -221,6 +239,27 @@ void Storage::claim() {
     build_.record.period.clear();
     build_.record.origins.clear();
   }
+}
+
+Distribution Storage::wanted_distribution() const {
+  const ModelSettings& settings = build_.settings;
+  const std::optional<Mention>& setting = settings.table.distribute_by;
+  if (!setting) {
+    return {};
+  }
+  const bool by_column = setting->text != to_all;
+  if (by_column && !settings.surrogate_key.empty()) {
+    throw setting->error("a " + kind_name(settings.kind) +
+                             " cannot be sharded, as facts on every machine need all of it",
+                         "Set distribute_by: all.");
+  }
+  if (!by_column && settings.kind == ModelKind::Periodic) {
+    throw setting->error("a periodic model cannot be on all machines", "Name a column of its key.");
+  }
+  const Columns columns = columns_of(state_);
+  return asked_distribution(space_.context, state_.target, *setting,
+                            by_column ? &column_named(columns, *setting) : nullptr,
+                            build_.record.key);
 }
 
 void Storage::drop() {

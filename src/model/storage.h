@@ -35,6 +35,8 @@ class Storage {
  private:
   void claim();
   void drop();
+  [[nodiscard]] Distribution wanted_distribution() const;
+
   void check_names(const Columns& columns) const;
   [[nodiscard]] Reshape follow(const Columns& wanted);
   void alter_table(const TableName& table, const Reshape& reshape);

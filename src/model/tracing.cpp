@@ -117,9 +117,10 @@ void Tracing::note_roots(int sign) {
     const std::string name = quote_name(column.name);
     return space_.dialect.same_key("g." + name, "t." + name, column.nullable);
   });
-  note({query.reading(0, fmt::format("(select t.*, {} as {} from {} t where {})", sign, sign_column,
-                                     query.part(query.tables.front().span),
-                                     RowMatch{roots_ + " g", same}.condition()))},
+  note({query.reading(
+           0, fmt::format("(select t.*, {} as {} from {} t where {})", sign, sign_column,
+                          query.part(query.tables.front().span),
+                          RowMatch{space_.dialect.fetched(roots_, "*") + " g", same}.condition()))},
        0);
 }
 

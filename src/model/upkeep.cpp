@@ -327,11 +327,11 @@ bool Upkeep::add_placeholders(const TableName& dimension, const std::string& key
   if (missing.rows == 0) {
     return false;
   }
-  const Stage rows = space_.staging.compute(
-      table.new_versions(space_.dialect.table(missing.table) + " m", table.key,
-                         Dimension::start_of_time(space_), true, node.record.last_key));
   Build build = build_of(node);
   const Target target = Storage(build, state, {}).target(false);
+  const Stage rows = space_.beside(target).compute(
+      table.new_versions(space_.dialect.table(missing.table) + " m", table.key,
+                         Dimension::start_of_time(space_), true, node.record.last_key));
   apply(node, target, Differ(space_.staging, target, state.rows).of_new_rows(rows), table.table);
   node.record.last_key += rows.rows;
   state.rows += rows.rows;
@@ -402,7 +402,7 @@ void Upkeep::save() {
   }
   space_.context.store.save(space_.session, changed);
   space_.context.store.log(space_.session, space_.context.instant, events);
-  space_.staging.clear();
+  space_.clear();
 }
 
 std::map<const Model*, Outcome> Upkeep::outcomes() const {

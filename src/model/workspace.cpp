@@ -71,8 +71,21 @@ std::string Workspace::relation(const Query& query, const Query::Edits& edits) {
                            .table);
 }
 
+Staging& Workspace::beside(const Target& target) {
+  return target.distribution.is_local() ? staging
+                                        : distributed_stagings.emplace_back(
+                                              context, target.table, target.distribution, session);
+}
+
+void Workspace::clear() {
+  staging.clear();
+  std::ranges::for_each(distributed_stagings, &Staging::clear);
+}
+
 Columns Workspace::describe(const std::string& relation) {
-  return session.describe(staging.compute("select * from " + relation + " q where 1 = 0").table);
+  // A warehouse of many machines would run the subqueries all the same.
+  const char* no_rows = context.warehouse.abilities().distributes ? "with no data" : "where 1 = 0";
+  return session.describe(staging.compute("select * from " + relation + " q " + no_rows).table);
 }
 
 TableName side_table_of(const std::string& schema, const TableName& model) {

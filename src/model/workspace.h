@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <optional>
 #include <string>
@@ -51,7 +52,7 @@ struct Workspace {
         project(of),
         states(std::move(known)),
         inputs(load_context.stored, states),
-        staging(load_context, {state_schema, "models"}, open) {}
+        staging(load_context, {state_schema, "models"}, {}, open) {}
 
   /// The result of a SELECT, in a table that lasts until the commit.
   Stage compute(const std::string& select) {
@@ -59,6 +60,10 @@ struct Workspace {
   }
   /// The same, as SQL.
   std::string keep(const std::string& select) { return dialect.table(compute(select).table); }
+  /// For work tables that are kept where the rows of `target` are.
+  Staging& beside(const Target& target);
+  /// Drops every work table.
+  void clear();
   /// A user's query as something to write after FROM, before an alias.
   std::string relation(const Query& query, const Query::Edits& edits = {});
   /// The columns of a relation. It reads no row.
@@ -101,6 +106,7 @@ struct Workspace {
   States states;  ///< Of the models and their inputs, as this transaction leaves them.
   Inputs inputs;
   Staging staging;
+  std::list<Staging> distributed_stagings;
   std::string side_schema = state_schema;
   bool changed_catalog = false;
   Script* script =

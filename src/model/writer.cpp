@@ -19,7 +19,7 @@ std::string ModelWriter::narrow(const Affected& affected) {
     return "";
   }
   for (Column& column : build_.key) {
-    column.nullable = scope.has_nulls;
+    column.nullable = scope.has_nulls && column.name != build_.distribution.column;
   }
   if (!build_.record.total_types.empty()) {
     build_.rows = {Totals(space_, state_.target, build_.model.queries.front(), build_.record)
@@ -82,6 +82,7 @@ ModelWriter::Written ModelWriter::write() {
   if (build_.settings.kind == ModelKind::Periodic) {
     if (!storage_.exists()) {
       create_periodic(space_, state_.target, build_.columns);
+      space_.session.distribute(state_.target, build_.distribution);
       storage_.announce();
       written.unseen = true;
     }
@@ -142,10 +143,12 @@ ChangeSet ModelWriter::create() {
   const std::string table = dialect.table(state_.target);
   const std::string definition = definition_of(dialect, build_.columns);
   Dialect::Expressions statements;
-  if (const std::vector<Mention>& hooks = build_.settings.table.before; hooks.empty()) {
+  if (const std::vector<Mention>& hooks = build_.settings.table.before;
+      hooks.empty() && build_.distribution.is_local()) {
     statements = dialect.create_filled(state_.target, definition, select_rows());
   } else {
     space_.session.execute(fmt::format("create table {} ({})", table, definition));
+    space_.session.distribute(state_.target, build_.distribution);
     run_hooks(space_.session, hooks, "before");
     statements = {fmt::format("insert into {} ({}) {}", table,
                               join(qualified("", names_of(build_.columns))), select_rows())};
@@ -165,10 +168,11 @@ ChangeSet ModelWriter::create() {
 
 ChangeSet ModelWriter::difference(const Target& target) {
   const Dialect& dialect = space_.dialect;
+  Staging& staging = space_.beside(target);
   Target old = target;
   Stage in_scope{target.table};
   if (build_.scope) {
-    in_scope = space_.staging.compute(
+    in_scope = staging.compute(
         fmt::format("select {} from {} t where {}", join(qualified("t", names_of(build_.columns))),
                     dialect.table(target.table),
                     build_.scope->holds(dialect, qualified("t", build_.record.key))));
@@ -177,13 +181,13 @@ ChangeSet ModelWriter::difference(const Target& target) {
     in_scope.rows = space_.session.count("select count(*) from " + dialect.table(target.table));
   }
   build_.stored = dialect.table(old.table);
-  const Stage rows = space_.staging.compute(select_rows());
+  const Stage rows = staging.compute(select_rows());
   add_early_members(build_, rows.table);
   if (const ModelKind kind = build_.settings.kind;
       kind != ModelKind::Dimension && kind != ModelKind::Entity && rows.rows > 1) {
     build_.check_key(0, rows.table);
   }
-  Differ differ(space_.staging, old, in_scope.rows);
+  Differ differ(staging, old, in_scope.rows);
   if (!build_.scope) {
     return differ.of_all_rows(rows, !state_.definition->rekeyed);
   }

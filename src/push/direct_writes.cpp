@@ -4,6 +4,7 @@
 
 #include "data/digest.h"
 #include "data/sql_text.h"
+#include "load/distribution.h"
 #include "model/entity.h"
 #include "model/script.h"
 #include "model/way.h"
@@ -203,7 +204,13 @@ DirectWrites::DirectWrites(LoadContext& context, Session& session, const Project
     const bool reads_it = std::ranges::any_of(model.inputs, [&](const Input& input) {
       return inputs.is(input.name, input.written, plan.copy.table);
     });
-    if (settings.kind == ModelKind::Entity && reads_it && state != states.end() &&
+    const bool is_local = distribution_of(context, model.target()).is_local() &&
+                          std::ranges::all_of(model.inputs, [&](const Input& input) {
+                            return inputs.table(input.name, input.written)
+                                .value_or(StoredTable{})
+                                .distribution.is_local();
+                          });
+    if (settings.kind == ModelKind::Entity && reads_it && is_local && state != states.end() &&
         context.stored.find(model.target()) && settings.checks.empty() &&
         settings.table.after.empty() && settings.needs.empty() &&
         ModelRecord::of(state->second).fingerprint == fingerprint_of(settings, project) &&

@@ -4,6 +4,7 @@
 
 #include "data/failpoint.h"
 #include "load/cleaning.h"
+#include "load/distribution.h"
 #include "load/references.h"
 #include "run/retry.h"
 
@@ -189,6 +190,12 @@ TablePlan plan_and_clean(Workbench& bench, const TableRequest& request, const Pl
       planned = plan_table(bench.context, request, options);
     }
     planned.logged_events.insert(planned.logged_events.begin(), events.begin(), events.end());
+  }
+  if (writes && distribute(bench.context, planned)) {
+    const std::vector<Event> events = planned.logged_events;
+    planned = plan_table(bench.context, request, options);
+    planned.logged_events = events;
+    planned.events.push_back({"drift", "it is " + describe(planned.distribution) + " now"});
   }
   return planned;
 }

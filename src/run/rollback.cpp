@@ -2,6 +2,7 @@
 
 #include "data/instant.h"
 #include "data/names.h"
+#include "load/distribution.h"
 #include "load/kept.h"
 #include "load/publish.h"
 #include "model/record.h"
@@ -52,6 +53,7 @@ Report<TableResult> rollback(const ProjectSettings& project, const std::string& 
 
   const TableState& state = bench.states.at(request.target);
   TablePlan planned{.request = request, .shape = {}, .before = state, .state = state};
+  planned.copy.distribution = distribution_of(bench.context, request.target);
   planned.fingerprint = planned.definition().fingerprint;
   planned.references = planned.definition().references;
   planned.events = {{"rollback", "the table is as it was before its last reload"}};

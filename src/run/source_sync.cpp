@@ -20,7 +20,8 @@ namespace {
 bool is_small_first_load(const Job& job) {
   const TablePlan& plan = job.load->plan;
   return job.method.way == Method::Way::FirstLoad && loads_directly(plan) &&
-         !plan.request.settings.lake && plan.request.table.form == SourceTable::Form::Table &&
+         plan.copy.distribution.is_local() && !plan.request.settings.lake &&
+         plan.request.table.form == SourceTable::Form::Table &&
          plan.request.table.estimated_bytes <= part_bytes() / 8 &&
          (plan.shape.key.empty() || plan.shape.key_enforced);
 }

@@ -191,3 +191,12 @@ def test_values_that_an_older_snapshot_kept_in_storage_go_with_a_later_run(
     project.sync()
     assert not is_stored()
     assert 'must_erase":false' in warehouse.value("select definition from martsync.tables")
+
+
+@pytest.mark.sources("postgres")
+def test_distribute_by_is_refused_without_citus(project, source):
+    create_orders(source)
+    project.configure({"shop.orders": {"distribute_by": "id"}})
+
+    assert "needs a Citus warehouse" in project.failed_sync()["orders"].problem
+    assert project.copies() == []

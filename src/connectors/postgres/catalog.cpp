@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "connectors/postgres/citus.h"
 #include "connectors/postgres/types.h"
 #include "data/sql_text.h"
 
@@ -36,7 +37,7 @@ select c.oid, n.nspname, c.relname, c.relkind, tuples, pages, bytes, members, he
   has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select'),
   has_table_privilege(c.oid, 'select'),
   c.relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid),
-  quote_ident(current_user), deletes
+  quote_ident(current_user), deletes, {is_on_workers}
 from storage join pg_class c on c.oid = root join pg_namespace n on n.oid = c.relnamespace
 order by 2, 3)";
 
@@ -126,7 +127,7 @@ Relation to_relation(const TextRow& row, bool locked) {
   }
   if (kind == "v") {
     relation.untracked = "it is a view";
-  } else if (!flag(row, 8)) {
+  } else if (!flag(row, 8) || flag(row, 18)) {
     relation.untracked = "its rows are in a foreign table or other storage";
   } else if (!whole_table_right) {
     relation.untracked = "only some of its columns may be read";
@@ -216,7 +217,7 @@ void add_details(Connection& connection, std::vector<Relation>& relations) {
 std::vector<Relation> read_relations(Connection& connection, const std::string& which,
                                      bool locked) {
   const std::string query = fmt::format(
-      relations_query, fmt::arg("which", which),
+      relations_query, fmt::arg("which", which), fmt::arg("is_on_workers", is_on_workers),
       fmt::arg("heap_bytes", locked ? "pg_relation_size(p.oid)"
                                     : "relpages * current_setting('block_size')::bigint"),
       fmt::arg("toast_bytes",

@@ -11,20 +11,13 @@
 
 #include "connectors/postgres/errors.h"
 #include "connectors/postgres/wire.h"
+#include "data/sql_text.h"
 
 namespace martsync::postgres {
 namespace {
 
 using std::chrono::milliseconds;
 constexpr milliseconds longest_connect{15'000};
-
-// A role's own timeouts are meant for its queries, not for a copy of a whole table.
-constexpr const char* settings =
-    "set datestyle = 'ISO, YMD'; set intervalstyle = postgres; set timezone = 'UTC'; "
-    "set extra_float_digits = 3; set bytea_output = hex; set standard_conforming_strings = on; "
-    "set xmloption = content; set array_nulls = on; set statement_timeout = 0; "
-    "set idle_in_transaction_session_timeout = 0; set jit = off; set row_security = off; "
-    "set client_min_messages = error";
 
 /// Shows in pg_stat_activity, which is how a second run learns who holds its lock.
 std::string application_name() {
@@ -37,7 +30,8 @@ std::string application_name() {
 
 Connection::Connection(ConnectionOptions options) : options_(std::move(options)) {
   connect();
-  std::string sql = settings;
+  std::string sql = "set " + join(pinned_settings, "; set ") +
+                    "; set row_security = off; set client_min_messages = error";
   if (version() >= 140000) {
     sql += "; set idle_session_timeout = 0";
   }
@@ -70,7 +64,9 @@ void Connection::connect() {
                                           nullptr};
   handle_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
   PQsetErrorVerbosity(handle_.get(), PQERRORS_VERBOSE);
-  PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
+  PQsetNoticeProcessor(
+      handle_.get(), [](void* count, const char*) { ++*static_cast<std::size_t*>(count); },
+      notices_.get());
   const milliseconds limit = std::min(options_.timeout, longest_connect);
   PostgresPollingStatusType step =
       PQstatus(handle_.get()) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;

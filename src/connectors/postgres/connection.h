@@ -2,6 +2,7 @@
 
 #include <libpq-fe.h>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -32,6 +33,20 @@ struct ConnectionOptions {
   std::function<bool(int)> still_working{};
   bool replication = false;  ///< It also takes the commands of logical replication.
 };
+
+/// What every connection sets. A role's own timeouts are meant for its queries, not for a copy of a
+/// whole table.
+inline constexpr std::array pinned_settings{"datestyle = 'ISO, YMD'",
+                                            "intervalstyle = postgres",
+                                            "timezone = 'UTC'",
+                                            "extra_float_digits = 3",
+                                            "bytea_output = hex",
+                                            "standard_conforming_strings = on",
+                                            "xmloption = content",
+                                            "array_nulls = on",
+                                            "statement_timeout = 0",
+                                            "idle_in_transaction_session_timeout = 0",
+                                            "jit = off"};
 
 /// A value in its type's binary form.
 struct Parameter {
@@ -76,6 +91,8 @@ class Connection {
   /// 150004 for 15.4.
   [[nodiscard]] int version() const { return PQserverVersion(handle_.get()); }
   [[nodiscard]] std::string description() const;
+  /// How many notices and warnings the server has sent.
+  [[nodiscard]] std::size_t notices() const { return *notices_; }
 
  private:
   enum class Copy : std::uint8_t { None, In, Out };
@@ -103,6 +120,8 @@ class Connection {
   std::unique_ptr<char, MessageCloser> message_;
   Copy copy_ = Copy::None;
   bool broken_ = false;
+  std::unique_ptr<std::size_t> notices_ =
+      std::make_unique<std::size_t>(0);  ///< libpq points at it.
 };
 
 /// The value as text; empty for NULL.

@@ -4,7 +4,7 @@
 
 namespace martsync::postgres {
 
-class PostgresDialect final : public Dialect {
+class PostgresDialect : public Dialect {
  public:
   [[nodiscard]] std::string folded(const std::string& name) const override { return name; }
   [[nodiscard]] std::string type(const Column& column) const override;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/citus.h"
 #include "connectors/postgres/feed_base.h"
 #include "data/sql_text.h"
 #include "data/tuning.h"
@@ -25,7 +26,8 @@ enum Member : std::uint8_t {
   Unsendable
 };
 constexpr const char* members_query = R"(
-select c.oid::regclass, c.oid, relkind = 'r' and relpersistence = 'p', pg_has_role(relowner, 'usage'),
+select c.oid::regclass, c.oid, relkind = 'r' and relpersistence = 'p' and not {is_on_workers},
+  pg_has_role(relowner, 'usage'),
   relreplident,
   relreplident = 'f' or cardinality({key}) > 0 and {key} <@ array(
     select attname::text from pg_index join pg_attribute on attrelid = indrelid
@@ -148,7 +150,7 @@ from pg_roles where rolname = current_user)",
 TextTable LogSetup::members(const Followed& table) {
   return connection_.fetch(
       fmt::format(fmt::runtime(partition_tree), table.table.identity) +
-      fmt::format(members_query,
+      fmt::format(members_query, fmt::arg("is_on_workers", is_on_workers),
                   fmt::arg("key", "array[" + join(table.key, ", ", quote_text) + "]::text[]"),
                   fmt::arg("publication", quote_text(publication_))));
 }
@@ -157,9 +159,9 @@ void LogSetup::check_table(const Followed& table) {
   const TextTable all = members(table);
   for (const TextRow& member : all) {
     if (member[IsLogged] != "t") {
-      throw Error(
-          text_at(member, Name) + " is unlogged or foreign, so the log has none of its changes",
-          "Give it changes: auto.");
+      throw Error(text_at(member, Name) +
+                      " is unlogged, foreign or distributed, so the log has none of its changes",
+                  "Give it changes: auto.");
     }
     if (member[Unsendable]) {
       throw Error("the log cannot send column " + text_at(member, Unsendable) +

@@ -1,6 +1,7 @@
 #include "connectors/postgres/query.h"
 
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/citus.h"
 #include "connectors/postgres/copy_rows.h"
 #include "connectors/postgres/readers.h"
 #include "data/sql_text.h"
@@ -13,6 +14,9 @@ namespace {
 std::shared_ptr<Connection> open_reader(const ConnectionOptions& options) {
   auto connection = std::make_shared<Connection>(options);
   connection->execute(std::string("reset row_security; ") + begin_reading + "; select");
+  if (!describe_citus(*connection).empty()) {
+    share_settings(*connection);
+  }
   return connection;
 }
 

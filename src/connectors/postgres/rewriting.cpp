@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "connectors/postgres/citus.h"
 #include "data/sql_text.h"
 #include "data/tuning.h"
 
@@ -18,8 +19,8 @@ TextTable stored_parts(Session& session, const std::string& table, const std::st
   return session.fetch(fmt::format(
       "select c.oid::regclass, relfilenode, relnamespace::regnamespace from pg_class c where c.oid "
       "in (select {0}::regclass union select relid from pg_partition_tree({0}::regclass)) and "
-      "relkind = 'r' and pg_relation_size(c.oid) > 0 and {1}",
-      quote_text(table), condition));
+      "relkind = 'r' and pg_relation_size(c.oid) > 0 and {1} and not {2}",
+      quote_text(table), condition, is_on_workers));
 }
 
 std::string only_text(Session& session, const std::string& select) {
@@ -83,7 +84,7 @@ void alter_in_sight(PostgresSession& session, const std::string& table,
   }
 }
 
-bool compact(Session& session, const std::string& table) {
+bool compact(PostgresSession& session, const std::string& table) {
   // VACUUM FULL freezes up to the oldest transaction that a snapshot may not see.
   std::vector<std::string> kept{"false"};
   for (const TextRow& part : stored_parts(session, table, "true")) {
@@ -95,7 +96,7 @@ bool compact(Session& session, const std::string& table) {
                                  quote_text(name), quote_text(newest[0].value_or(""))));
     }
   }
-  session.execute("vacuum (full, analyze) " + table);
+  session.connection().execute("vacuum (full, analyze) " + table);
   return session.count("select count(*) from pg_class where " + join(kept, " or ")) == 0;
 }
 

@@ -15,6 +15,6 @@ void alter_in_sight(PostgresSession& session, const std::string& table,
 
 /// Removes dead rows from the files and old values from the statistics. False if an older snapshot
 /// may have kept some.
-bool compact(Session& session, const std::string& table);
+bool compact(PostgresSession& session, const std::string& table);
 
 }  // namespace martsync::postgres

@@ -175,7 +175,7 @@ void PostgresSession::commit() {
 
 void PostgresSession::roll_back() noexcept {
   try {
-    execute("rollback");
+    connection_.execute("rollback");
   } catch (const std::exception&) {
     // The connection is lost or the run is stopping. Hanging up rolls back too, and frees its
     // locks.
@@ -184,9 +184,10 @@ void PostgresSession::roll_back() noexcept {
 }
 
 void PostgresSession::move(const TableName& loaded, const TableName& target) {
-  execute(fmt::format("alter table {} set schema {}; alter table {} rename to {}",
-                      dialect_.table(loaded), quote_name(target.schema),
-                      dialect_.table({target.schema, loaded.name}), quote_name(target.name)));
+  // One at a time, since Citus sends its workers the whole text that an ALTER stands in.
+  execute(fmt::format("alter table {} set schema {}", dialect_.table(loaded),
+                      quote_name(target.schema)));
+  execute(dialect_.rename_table({target.schema, loaded.name}, target.name));
   // A schema's default privileges reach only the tables that are created in it.
   execute_each(fmt::format(
       "select {} from pg_default_acl, aclexplode(defaclacl) a where defaclobjtype = 'r' and "

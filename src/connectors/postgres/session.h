@@ -5,7 +5,7 @@
 
 namespace martsync::postgres {
 
-class PostgresSession final : public Session {
+class PostgresSession : public Session {
  public:
   PostgresSession(const ConnectionOptions& options, const Dialect& dialect);
 
@@ -27,16 +27,22 @@ class PostgresSession final : public Session {
   void analyze(const TableName& table) override;
 
   [[nodiscard]] bool usable() const override {
-    return connection_.usable() && !connection_.in_transaction();
+    return !retired_ && connection_.usable() && !connection_.in_transaction();
   }
 
   Connection& connection() { return connection_; }
+  [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  /// Starts a COPY TO, whose rows are then read from `connection`.
+  virtual void start_reading(const std::string& copy) { connection_.start_copy(copy); }
   /// Runs each statement that `select` yields.
   void execute_each(const std::string& select);
+  /// It is not lent again.
+  void retire() { retired_ = true; }
 
  private:
   Connection connection_;
   const Dialect& dialect_;
+  bool retired_ = false;
 };
 
 }  // namespace martsync::postgres

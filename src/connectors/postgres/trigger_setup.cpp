@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/postgres/citus.h"
 #include "connectors/postgres/feed_base.h"
 #include "data/sql_text.h"
 
@@ -78,13 +79,15 @@ where not case when n.oid is null then has_database_privilege(current_database()
 }
 
 void TriggerSetup::check_table(const Followed& table) {
-  for (const TextRow& member :
-       connection_.fetch(fmt::format(fmt::runtime(partition_tree), table.table.identity) +
-                         "select c.oid::regclass, relkind <> 'f' and relpersistence = 'p', "
-                         "pg_has_role(relowner, 'usage') from tree join pg_class c using (oid)")) {
+  for (const TextRow& member : connection_.fetch(
+           fmt::format(fmt::runtime(partition_tree), table.table.identity) +
+           "select c.oid::regclass, relkind <> 'f' and relpersistence = 'p' and not " +
+           is_on_workers +
+           ", pg_has_role(relowner, 'usage') from tree join pg_class c using (oid)")) {
     if (member[1] != "t") {
       throw Error(
-          text_at(member, 0) + " is unlogged or foreign, so its rows can change with no trigger",
+          text_at(member, 0) +
+              " is unlogged, foreign or distributed, so its rows can change with no trigger",
           "Give it changes: auto.");
     }
     if (member[2] != "t") {

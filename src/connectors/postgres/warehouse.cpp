@@ -8,6 +8,8 @@
 #include "connectors/postgres/landing.h"
 
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/citus.h"
+#include "connectors/postgres/citus_session.h"
 #include "connectors/postgres/copy_rows.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/lock.h"
@@ -67,20 +69,16 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
                   "; a warehouse needs version 13 or later");
     }
     identity_ = database_identity(connection);
+    if (const std::string citus = describe_citus(connection); !citus.empty()) {
+      description_ = citus + " on " + description_;
+      citus_.emplace(staging_);
+      abilities_.distributes = true;
+      first->retire();
+    }
   }
 
-  [[nodiscard]] const Abilities& abilities() const override {
-    static const Abilities abilities{.engine = "postgres",
-                                     .longest_name = 63,
-                                     .wants_indexes = true,
-                                     .columnar = false,
-                                     .alters_with_rows = true,
-                                     .has_grants = true,
-                                     .has_partitions = true,
-                                     .binds_views = true};
-    return abilities;
-  }
-  [[nodiscard]] const Dialect& dialect() const override { return dialect_; }
+  [[nodiscard]] const Abilities& abilities() const override { return abilities_; }
+  [[nodiscard]] const Dialect& dialect() const override { return citus_ ? *citus_ : dialect_; }
   [[nodiscard]] std::string identity() const override { return identity_; }
 
   Lease<Session> session() override {
@@ -94,6 +92,10 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
     std::unique_ptr<PostgresSession> owner = open_session();
     lock_tables(*owner, tables, options_.cancellation);
     create_schemas({staging_}, true);
+    if (citus_) {
+      dynamic_cast<CitusSession&>(*owner).await_workers();
+      citus_->create_row_hash(*this);
+    }
     drop_leftovers(*owner, staging_);
     return owner;
   }
@@ -153,7 +155,7 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
           one_process + copy->statement(dialect_.table(read.table) + " t", both(range, read.where));
       scan.parts.emplace_back([this, statement, copy] {
         const std::shared_ptr<PostgresSession> leased = sessions_.take();
-        leased->connection().start_copy(statement);
+        leased->start_reading(statement);
         return copy->rows({leased, &leased->connection()});
       });
     }
@@ -168,7 +170,11 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
   bool erase_old_values(const std::vector<TableName>& tables) override {
     bool erased = true;
     for (const TableName& table : tables) {
-      erased &= compact(*session(), dialect_.table(table));
+      const Lease<PostgresSession> leased = sessions_.take();
+      if (citus_) {
+        dynamic_cast<CitusSession&>(*leased).drop_local_rows(table);
+      }
+      erased &= compact(*leased, dialect_.table(table));
     }
     return erased;
   }
@@ -192,7 +198,8 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
 
  private:
   std::unique_ptr<PostgresSession> open_session() {
-    return std::make_unique<PostgresSession>(options_, dialect_);
+    return citus_ ? std::make_unique<CitusSession>(options_, *citus_)
+                  : std::make_unique<PostgresSession>(options_, dialect_);
   }
 
   /// Tells a long statement from a network that has gone silent.
@@ -215,7 +222,16 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
   }
 
   ConnectionOptions options_;
+  Abilities abilities_{.engine = "postgres",
+                       .longest_name = 63,
+                       .wants_indexes = true,
+                       .columnar = false,
+                       .alters_with_rows = true,
+                       .has_grants = true,
+                       .has_partitions = true,
+                       .binds_views = true};
   PostgresDialect dialect_;
+  std::optional<CitusDialect> citus_;  ///< Only where the database has that extension.
   std::string staging_;
   unsigned run_;
   Pool<PostgresSession> sessions_;
@@ -268,6 +284,9 @@ std::vector<StoredTable> PostgresWarehouse::tables() {
       table.foreign_keys.push_back(
           {row[2].value_or("").substr(sizeof "foreign key"), {first, row[4].value_or("")}});
     }
+  }
+  if (citus_) {
+    add_distributions(*session(), tables);
   }
   return tables;
 }
