@@ -56,9 +56,13 @@ void Applier::update() {
   if (rows == 0) {
     return;
   }
-  const RowMatch known{
-      dialect_.table(changes_.upserts.value()) + " s",
-      both(target_.same_key(dialect_, "s"), changes_.action_is("s", to_insert, false))};
+  RowMatch known{dialect_.table(changes_.upserts.value()) + " s",
+                 both(target_.same_key(dialect_, "s"), changes_.action_is("s", to_insert, false))};
+  if (target_.deletes == Deletes::Soft && !target_.versioned) {
+    // A row that was marked under an earlier key may have the key of a live one.
+    known.where +=
+        fmt::format(" and ({} or {})", target_.live_as_is(), changes_.action_is("s", to_revive));
+  }
   std::string statement;
   if (target_.versioned) {
     statement = dialect_.update(target_.table, quote_name(valid_to) + " = " + instant_, known.from,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "data/sql_text.h"
 #include "data/tuning.h"
@@ -19,6 +20,24 @@ std::string has_sound_key(const Target& target, const std::string& alias) {
     }
   }
   return condition;
+}
+
+/// The condition on `s`, one of `rows`, that just one marked row has its key. Rows that were marked
+/// under an earlier key may repeat this one.
+std::string is_marked_once(const Dialect& dialect, const Target& target, const TableName& rows) {
+  std::set<std::string> groups;
+  const std::string list = join(target.key, ", ", [&](const std::string& name) {
+    const Target::Field& field = target.field(name);
+    groups.insert(field.as_is);
+    groups.insert_range(dialect.compared(field.as_is, field.stored_type));
+    return field.as_is + " as " + quote_name(name);
+  });
+  const std::string keys =
+      fmt::format("(select {} from {} t where not ({}) and {} group by {} having count(*) = 1) t",
+                  list, dialect.table(target.table), target.live_as_is(),
+                  RowMatch{dialect.table(rows) + " r", target.same_key(dialect, "r")}.condition(),
+                  join(groups));
+  return RowMatch{keys, target.altered().same_key(dialect, "s")}.condition();
 }
 
 }  // namespace
@@ -142,8 +161,8 @@ ChangeSet Differ::of_some_rows(const Stage& rows) {
   const std::string arrival =
       target_.versioned || target_.live_as_is().empty()
           ? to_insert
-          : fmt::format("case when exists (select 1 from {} t where {}) then {} else {} end", table,
-                        same_key, to_revive, to_insert);
+          : fmt::format("case when {} then {} else {} end",
+                        is_marked_once(dialect_, target_, rows.table), to_revive, to_insert);
   Stage upserts = staging_.compute(
       fmt::format("select * from (select {}, case when t._martsync_found is null then {} when not "
                   "({}) then {} else {} end as {} "

@@ -54,10 +54,17 @@ std::string Change::rows() {
   };
   std::vector<std::string> parts;
   if (changes_.updated + changes_.revived + changes_.deleted > 0) {
+    std::string is_affected = target_.live_as_is();
+    if (changes_.revived > 0) {
+      is_affected = fmt::format("({} or {})", is_affected,
+                                has_key_in(fmt::format("(select * from {} s where {})",
+                                                       dialect.table(changes_.upserts.value()),
+                                                       changes_.action_is("s", to_revive))));
+    }
     const std::string touched =
-        changes_.as_bag ? changes_.doomed(dialect, target_).condition()
-                        : both(has_key_in(keys_where(changes_.action_is("s", to_insert, false))),
-                               target_.versioned ? target_.live_as_is() : "");
+        changes_.as_bag
+            ? changes_.doomed(dialect, target_).condition()
+            : both(has_key_in(keys_where(changes_.action_is("s", to_insert, false))), is_affected);
     const std::string old =
         dialect.table(staging_.compute(select(old_rows_, -1, {}) + where_clause(touched)).table);
     parts.push_back("select * from " + old);

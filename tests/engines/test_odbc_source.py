@@ -97,3 +97,13 @@ def test_sqlites_reals_keep_every_digit_and_its_stray_cells_are_kept(project, so
 
     project.assert_exact()
     assert warehouse.value("select sum(price) from shop.cells") == Decimal("5.000043")
+
+
+@pytest.mark.sources("odbc_sqlite")
+def test_half_a_surrogate_pair_fails_its_table_and_names_the_column(project, source):
+    source.sql("""
+        create table notes (id integer primary key, body text);
+        insert into notes values (1, cast(x'61eda080' as text))""")
+
+    assert "column body" in project.failed_sync()["notes"].problem
+    assert project.copies() == []

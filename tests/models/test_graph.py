@@ -231,3 +231,27 @@ def test_each_way_to_read_the_clock_is_noticed(shop):
 
     report = shop.sync()
     assert [report[name].method for name in clocks] == ["recompute"] * 3
+
+
+def test_marked_rows_that_repeat_a_new_key_stay_as_they_are(shop):
+    shop.source.sql("insert into customers values (4, 'Ada', 'Bern'), (5, 'Bo', 'Bern')")
+    counts = "select city, count(*) as n, count(_deleted_at) as gone from shop.customers group by 1"
+    shop.define({"shop.customers": {"deletes": "soft"}}, cities={"sql": counts})
+    shop.sync()
+    shop.source.sql("delete from customers where id in (2, 4, 5)")
+    shop.sync()
+    shop.define({"shop.customers": {"deletes": "soft", "key": ["name"]}})
+    shop.sync()
+
+    shop.source.sql("""
+        update customers set city = 'Riga' where id = 1;
+        insert into customers values (6, 'Bo', 'Riga')""")
+    assert shop.sync()["cities"].method == "incremental"
+
+    shop.assert_equal_to_sql("cities")
+    assert shop.rows("select id from shop.customers where _deleted_at is null") == [
+        (1,),
+        (3,),
+        (6,),
+    ]
+    assert shop.rows("select id from shop.customers where city = 'Riga'") == [(1,), (6,)]
