@@ -88,6 +88,7 @@ def test_a_number_is_a_cursor_too_and_an_emptied_window_keeps_its_position(proje
 
 @pytest.mark.sources("postgres")
 @pytest.mark.warehouses("duckdb")
+@pytest.mark.long
 def test_local_time_loses_nothing_to_a_zone_or_to_the_hour_that_comes_twice(project, source):
     source.sql("""
         alter database shop set timezone = 'Pacific/Auckland';
@@ -104,6 +105,7 @@ def test_local_time_loses_nothing_to_a_zone_or_to_the_hour_that_comes_twice(proj
 
 @pytest.mark.sources("duckdb")
 @pytest.mark.warehouses("duckdb")
+@pytest.mark.long
 def test_a_cursor_keeps_its_seventh_digit(project, source):
     source.sql(f"""
         create table ticks (id integer primary key, note text, "at" timestamp_ns);

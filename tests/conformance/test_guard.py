@@ -105,6 +105,7 @@ def test_a_schema_change_is_no_way_around_the_guard(project, source, warehouse):
 
 @pytest.mark.sources("postgres")
 @pytest.mark.warehouses("duckdb")
+@pytest.mark.long
 def test_a_reload_under_a_narrow_filter_does_not_replace_the_whole_table(project, source):
     create_orders(source, 1000)
     project.sync()

@@ -136,6 +136,7 @@ def test_a_history_that_lost_an_open_version_heals(project, source, warehouse):
 
 @pytest.mark.sources("postgres")
 @pytest.mark.warehouses("duckdb")
+@pytest.mark.long
 def test_a_lake_that_was_switched_off_adds_up_to_the_table_again(project, source):
     create_orders(source, 5)
     source.sql("create table bag as select id / 2 as id, 'x' as item, 0 as amount from orders")
@@ -151,6 +152,7 @@ def test_a_lake_that_was_switched_off_adds_up_to_the_table_again(project, source
 
 @pytest.mark.sources("postgres")
 @pytest.mark.warehouses("duckdb")
+@pytest.mark.long
 def test_a_change_of_drift_leaves_the_history_as_it_is(project, source):
     create_orders(source, 4)
     states = []

@@ -135,6 +135,7 @@ def test_a_users_index_and_view_outlast_reloads_and_changes_of_shape(project, so
 
 
 @pytest.mark.sources("postgres")
+@pytest.mark.long
 def test_a_default_takes_no_null_and_a_users_key_survives_a_swap(project, source, warehouse):
     create_orders(source, 2)
     source.sql("update orders set amount = null where id = 1")

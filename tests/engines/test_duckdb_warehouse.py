@@ -167,6 +167,7 @@ def test_a_users_indexes_follow_their_columns_and_outlast_a_kill(project, source
 
 
 @pytest.mark.sources("postgres")
+@pytest.mark.long
 def test_a_users_triggers_and_nested_schemas_are_left_as_they_are(project, source, warehouse):
     duckdb.connect().execute(f"attach '{warehouse.path}' (storage_version 'v2.0.0')").close()
     create_orders(source)
@@ -190,6 +191,7 @@ def test_a_users_triggers_and_nested_schemas_are_left_as_they_are(project, sourc
 
 
 @pytest.mark.sources("postgres")
+@pytest.mark.long
 def test_a_query_cannot_write_from_within_a_with(project, source):
     create_orders(source)
     project.sync()

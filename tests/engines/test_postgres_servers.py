@@ -143,6 +143,7 @@ def test_a_source_that_goes_down_mid_read_empties_nothing(project, shop, server)
     project.assert_exact()
 
 
+@pytest.mark.long
 def test_a_horizon_too_old_for_32_bit_ids_is_followed_by_one_comparison(
     project, shop, server, warehouse
 ):

@@ -171,6 +171,7 @@ def test_a_reader_with_an_older_snapshot_keeps_its_rows_through_a_change_of_type
 
 
 @pytest.mark.sources("postgres")
+@pytest.mark.long
 def test_values_that_an_older_snapshot_kept_in_storage_go_with_a_later_run(
     project, source, warehouse
 ):

@@ -449,6 +449,7 @@ def test_a_key_that_is_renamed_breaks_no_write(project, shop):
 
 
 @triggers
+@pytest.mark.long
 def test_a_key_that_is_widened_breaks_no_write(project, shop):
     create_orders(shop)
     project.sync()

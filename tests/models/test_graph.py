@@ -233,6 +233,7 @@ def test_each_way_to_read_the_clock_is_noticed(shop):
     assert [report[name].method for name in clocks] == ["recompute"] * 3
 
 
+@pytest.mark.long
 def test_marked_rows_that_repeat_a_new_key_stay_as_they_are(shop):
     shop.source.sql("insert into customers values (4, 'Ada', 'Bern'), (5, 'Bo', 'Bern')")
     counts = "select city, count(*) as n, count(_deleted_at) as gone from shop.customers group by 1"

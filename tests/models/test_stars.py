@@ -210,6 +210,7 @@ def test_status_names_the_columns_that_make_a_dimension_big(shop):
 
 
 @pytest.mark.warehouses("duckdb")
+@pytest.mark.long
 def test_a_time_that_comes_later_and_runs_ahead_of_the_clock_keeps_versions_in_order(shop):
     shop.define(dim_customer=CUSTOMER)
     shop.sync()

@@ -23,6 +23,7 @@ def refusal(till):
 
 
 @both
+@pytest.mark.long
 def test_commands_that_reload_or_repair_leave_it_alone(till):
     till.push("id,item,qty", "1,tea,2")
     till.folder.sync("--full", "--allow-deletes")
@@ -47,6 +48,7 @@ def test_deleted_keys_stay_buried_through_new_types_names_and_masks(till):
 
 
 @both
+@pytest.mark.long
 def test_a_narrower_key_still_finds_its_rows(till):
     till.configure(types=typed(id="text"))
     till.push("id,item,qty", "1,tea,2", "a,jam,1")
@@ -64,6 +66,7 @@ def test_a_refused_push_buries_nothing_and_fails_no_table(till):
 
 
 @embedded
+@pytest.mark.long
 def test_a_key_that_its_rows_do_not_bear_is_refused(till):
     till.push("id,item,qty", "1,tea,2", "2,tea,")
     for key, fault in (("item", "is not unique"), ("qty", "NULL in the key")):
@@ -120,6 +123,7 @@ def test_neither_another_name_nor_another_source_takes_its_place(till):
 
 
 @embedded
+@pytest.mark.long
 def test_a_table_that_is_dropped_starts_again(till):
     till.configure(sequence="qty", history=True)
     till.push("id,item,qty,_delete", "1,tea,2,", "2,,8,true")
@@ -131,6 +135,7 @@ def test_a_table_that_is_dropped_starts_again(till):
 
 
 @embedded
+@pytest.mark.long
 def test_a_lake_in_another_folder_starts_with_every_row(till):
     for lake, row in (("first", "1,tea,2"), ("second", "2,jam,1")):
         till.configure(lake=lake)

@@ -130,6 +130,7 @@ def test_serve_answers_a_push_once_it_is_durable(till):
 
 
 @pytest.mark.warehouses("duckdb", "postgres")
+@pytest.mark.long
 def test_pushes_and_a_followed_table_meet_in_one_model(till):
     with closing(SqliteDatabase(till.folder.path / "shop.db")) as shop:
         create_orders(shop, 1)
