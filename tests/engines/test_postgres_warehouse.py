@@ -152,7 +152,7 @@ def test_a_reader_with_an_older_snapshot_keeps_its_rows_through_a_change_of_type
     project.sync()
     before = project.copy("orders")
     warehouse.sql("""
-        create table public.noted (id integer);
+        create table public.noted (id integer references shop.orders);
         create function public.note() returns trigger language plpgsql as
             'begin insert into public.noted values (new.id); return null; end';
         create trigger note after insert on shop.orders for each row execute function note()""")
@@ -168,6 +168,7 @@ def test_a_reader_with_an_older_snapshot_keeps_its_rows_through_a_change_of_type
 
     project.assert_exact()
     assert warehouse.rows("select id from public.noted") == [(0,)]
+    assert warehouse.value("select count(*) from pg_constraint where contype = 'f'") == 1
 
 
 @pytest.mark.sources("postgres")

@@ -9,10 +9,20 @@
 namespace martsync::postgres {
 namespace {
 
-/// TRUNCATE refuses a table that a foreign key refers to, and COPY would check one's rows again.
+/// Its foreign keys must be ours to drop: TRUNCATE refuses a table that one refers to.
 constexpr const char* can_be_reloaded = R"(
 relam = (select oid from pg_am where amname = 'heap') and not relforcerowsecurity
-and not exists (select from pg_constraint where contype = 'f' and c.oid in (conrelid, confrelid)))";
+and not exists (
+  select from pg_constraint join pg_class other on other.oid in (conrelid, confrelid)
+  where contype = 'f' and c.oid in (conrelid, confrelid)
+    and (conparentid <> 0 or other.relkind <> 'r' or not pg_has_role(other.relowner, 'usage'))))";
+
+/// For each foreign key from or to a table: how to drop it, and how to make it again.
+constexpr const char* foreign_keys_around = R"(
+select format('alter table %s drop constraint %I', conrelid::regclass, conname),
+  format('alter table %1$s add constraint %2$I %3$s; comment on constraint %2$I on %1$s is %4$L',
+    conrelid::regclass, conname, pg_get_constraintdef(oid), obj_description(oid, 'pg_constraint'))
+from pg_constraint where contype = 'f' and {}::regclass in (conrelid, confrelid))";
 
 /// The name and the file of the table, or of each partition, if it has rows and meets `condition`.
 TextTable stored_parts(Session& session, const std::string& table, const std::string& condition) {
@@ -40,6 +50,10 @@ void reload_frozen(PostgresSession& session, const std::string& table, const std
       "select quote_ident(tgname), case tgenabled when 'A' then 'always' when 'R' then 'replica' "
       "end from pg_trigger where tgrelid = {}::regclass and not tgisinternal and tgenabled <> 'D'",
       quote_text(table)));
+  const TextTable keys = session.fetch(fmt::format(foreign_keys_around, quote_text(table)));
+  for (const TextRow& key : keys) {
+    session.execute(key[0].value_or(""));
+  }
   for (const TextRow& trigger : triggers) {
     session.execute(
         fmt::format("alter table {} disable trigger {}", table, trigger[0].value_or("")));
@@ -65,6 +79,9 @@ void reload_frozen(PostgresSession& session, const std::string& table, const std
     connection.finish_copy();
   }
   session.execute("drop table " + held);
+  for (const TextRow& key : keys) {
+    session.execute(key[1].value_or(""));
+  }
   for (const TextRow& trigger : triggers) {
     session.execute(fmt::format("alter table {} enable {} trigger {}", table,
                                 trigger[1].value_or(""), trigger[0].value_or("")));
