@@ -22,8 +22,7 @@ std::string has_sound_key(const Target& target, const std::string& alias) {
   return condition;
 }
 
-/// The condition on `s`, one of `rows`, that just one marked row has its key. Rows that were marked
-/// under an earlier key may repeat this one.
+/// The condition on `s`, one of `rows`, that just one marked row has its key.
 std::string is_marked_once(const Dialect& dialect, const Target& target, const TableName& rows) {
   std::set<std::string> groups;
   const std::string list = join(target.key, ", ", [&](const std::string& name) {
@@ -161,8 +160,8 @@ ChangeSet Differ::of_some_rows(const Stage& rows) {
   const std::string arrival =
       target_.versioned || target_.live_as_is().empty()
           ? to_insert
-          : fmt::format("case when {} then {} else {} end",
-                        is_marked_once(dialect_, target_, rows.table), to_revive, to_insert);
+          : fmt::format("case when exists (select 1 from {} t where {}) then {} else {} end", table,
+                        same_key, to_revive, to_insert);
   Stage upserts = staging_.compute(
       fmt::format("select * from (select {}, case when t._martsync_found is null then {} when not "
                   "({}) then {} else {} end as {} "
@@ -178,6 +177,18 @@ ChangeSet Differ::of_some_rows(const Stage& rows) {
                     dialect_.table(upserts.table), changes.action_is("s", undecided, false), row,
                     to_update, table, is_live_row, changes.action_is("s", undecided),
                     dialect_.same_row(staged[1], stored[1])));
+    counts = count_actions(upserts);
+  }
+  // Rows that were marked under an earlier key may repeat this one. None of those is revived.
+  const std::string revives = changes.action_is("s", to_revive);
+  if (counts[to_revive] > 0 &&
+      staging_.session()->count(fmt::format("select count(*) from {} s join {} t on {} where {}",
+                                            dialect_.table(upserts.table), table, same_key,
+                                            revives)) > counts[to_revive]) {
+    upserts = staging_.compute(fmt::format(
+        "select {0}, case when {1} and not {2} then {3} else s.{4} end as {4} from {5} s", row,
+        revives, is_marked_once(dialect_, target_, upserts.table), to_insert, action_column,
+        dialect_.table(upserts.table)));
     counts = count_actions(upserts);
   }
   changes.upserts = upserts.table;
