@@ -19,10 +19,17 @@ def schema(folder):
 
 def as_json(text):
     """As an editor reads it: with YAML 1.2, a date is text."""
+
     def plain(node):
         if isinstance(node, dict):
             return {str(key): plain(value) for key, value in node.items()}
-        return [*map(plain, node)] if isinstance(node, list) else str(node) if hasattr(node, "year") else node
+        return (
+            [*map(plain, node)]
+            if isinstance(node, list)
+            else str(node)
+            if hasattr(node, "year")
+            else node
+        )
 
     return plain(yaml.safe_load(text))
 
@@ -59,10 +66,20 @@ def test_the_schema_and_the_program_agree(folder, schema, text, valid):
 
 
 def test_the_manual_page_has_every_command_and_option(folder):
-    shown = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou"], text=True, capture_output=True,
-                           check=True, input=folder.run("manual").expect(0).stdout)
+    shown = subprocess.run(
+        ["groff", "-man", "-ww", "-Tascii", "-P-cbou"],
+        text=True,
+        capture_output=True,
+        check=True,
+        input=folder.run("manual").expect(0).stdout,
+    )
     assert shown.stderr == ""
-    for words in ("--config FILE", "--allow-deletes", "--tolerance PERCENT", "martsync query 'select count"):
+    for words in (
+        "--config FILE",
+        "--allow-deletes",
+        "--tolerance PERCENT",
+        "martsync query 'select count",
+    ):
         assert words in shown.stdout
 
 
@@ -79,5 +96,11 @@ def test_the_manual_page_has_every_command_and_option(folder):
 )
 def test_bash_completes(folder, typed, offered):
     script = 'COMP_WORDS=(martsync "$@"); COMP_CWORD=$#; _martsync; echo "${COMPREPLY[@]}"'
-    command = ["bash", "-c", folder.run("completion").expect(0).stdout + script, "-", *typed.split(" ")]
+    command = [
+        "bash",
+        "-c",
+        folder.run("completion").expect(0).stdout + script,
+        "-",
+        *typed.split(" "),
+    ]
     assert subprocess.check_output(command, text=True).strip() == offered

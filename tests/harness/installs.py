@@ -13,13 +13,24 @@ def run(*command, cwd=None, env=None):
     done = subprocess.run(
         command, cwd=cwd, env=environment | (env or {}), capture_output=True, text=True, check=False
     )
-    assert done.returncode == 0, f"{command} exited with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
+    assert done.returncode == 0, (
+        f"{command} exited with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
+    )
     return done.stdout
 
 
 def make_wheel(build, folder):
-    run(sys.executable, "-m", "pip", "wheel", REPOSITORY, "--no-deps", "--wheel-dir", folder,
-        f"-Ccmake.define.MARTSYNC_BUILD={build}")
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        REPOSITORY,
+        "--no-deps",
+        "--wheel-dir",
+        folder,
+        f"-Ccmake.define.MARTSYNC_BUILD={build}",
+    )
     (wheel,) = folder.glob("martsync-*.whl")
     return wheel
 
@@ -27,7 +38,16 @@ def make_wheel(build, folder):
 def environment_with(requirement, folder):
     """A new virtual environment that has nothing else. Returns its bin folder."""
     run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-compile", requirement)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        folder / "bin/python",
+        "install",
+        "--no-compile",
+        requirement,
+    )
     return folder / "bin"
 
 

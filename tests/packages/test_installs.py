@@ -21,8 +21,11 @@ def try_environment(programs, orders, folder):
     assert "mart.sales_by_city" in run(programs / "martsync", "demo", cwd=folder)
     job = shutil.copy(Path(__file__).with_name("python_job.py"), folder)
     assert run(programs / "python", job, orders.url, cwd=folder) == "done\n"
-    borrowed = [path for path in libraries_of(programs / "martsync")
-                if not path.startswith(str(programs.parent)) and not GLIBC.search(path)]
+    borrowed = [
+        path
+        for path in libraries_of(programs / "martsync")
+        if not path.startswith(str(programs.parent)) and not GLIBC.search(path)
+    ]
     assert borrowed == []
 
 
@@ -55,7 +58,8 @@ def test_the_example_builds_by_fetch_content(tmp_path):
         cmake_minimum_required(VERSION 4.4)
         project(user LANGUAGES CXX)
         include(FetchContent)
-        FetchContent_Declare(martsync GIT_REPOSITORY file://{REPOSITORY} GIT_TAG {head()} EXCLUDE_FROM_ALL)
+        FetchContent_Declare(martsync GIT_REPOSITORY file://{REPOSITORY}
+            GIT_TAG {head()} EXCLUDE_FROM_ALL)
         FetchContent_MakeAvailable(martsync)
         add_executable(weather {shutil.copy(EXAMPLE / "weather.cpp", tmp_path)})
         target_link_libraries(weather PRIVATE martsync::martsync)""")
@@ -91,8 +95,15 @@ def test_the_deb_works_in_a_clean_root(build, orders, tmp_path):
     shutil.copy(package, root / "tmp")
 
     def inside(script, user="root"):
-        return run("chroot", f"--userspec={user}", root, "sh", "-ec", script,
-                   env={"DEBIAN_FRONTEND": "noninteractive", "HOME": "/var/lib/martsync"})
+        return run(
+            "chroot",
+            f"--userspec={user}",
+            root,
+            "sh",
+            "-ec",
+            script,
+            env={"DEBIAN_FRONTEND": "noninteractive", "HOME": "/var/lib/martsync"},
+        )
 
     inside("apt-get update; apt-get install --yes --no-install-recommends /tmp/martsync_*.deb")
     # The loader finds a program's own folder through /proc.
