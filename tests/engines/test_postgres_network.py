@@ -73,6 +73,20 @@ def test_a_wrong_password_is_tried_once(project, source, proxy):
     assert proxy.connections == 1
 
 
+@pytest.mark.warehouses("postgres")
+def test_both_servers_give_up_a_silent_machine_within_two_minutes(project):
+    """These settings show what the server's own socket has."""
+    patience = """
+        select current_setting('tcp_keepalives_idle')::int
+            + current_setting('tcp_keepalives_interval')::int
+            * current_setting('tcp_keepalives_count')::int as seconds"""
+    project.configure({"shop.patience": {"sql": patience}})
+    project.sync()
+
+    assert project.copy("patience") == [(90,)]
+    assert project.run("query", patience, "--format", "csv").stdout.split() == ["seconds", "90"]
+
+
 @pytest.mark.parametrize("cap", [1, 3])
 def test_connections_is_a_hard_cap(project, source, proxy, cap):
     route(source, proxy)

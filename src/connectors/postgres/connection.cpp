@@ -32,6 +32,10 @@ Connection::Connection(ConnectionOptions options) : options_(std::move(options))
   connect();
   std::string sql = "set " + join(pinned_settings, "; set ") +
                     "; set row_security = off; set client_min_messages = error";
+  // Or else the session of a machine that has gone would hold its locks for two hours.
+  sql +=
+      "; set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10"
+      "; set tcp_keepalives_count = 6";
   if (version() >= 140000) {
     sql += "; set idle_session_timeout = 0";
   }
