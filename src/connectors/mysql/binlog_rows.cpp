@@ -9,6 +9,22 @@ namespace {
 
 constexpr std::size_t longest_with_one_byte = 255;
 
+/// The decoders rely on what a table map says of sizes.
+void require_in_map(bool is_sound) {
+  if (!is_sound) {
+    throw Error("a table map of the binary log gives a column a size that its type cannot have");
+  }
+}
+
+/// The next byte of a column's details.
+std::size_t detail(LogBytes& details, std::size_t least, std::size_t most) {
+  const std::size_t number = details.little(1);
+  require_in_map(least <= number && number <= most);
+  return number;
+}
+
+std::size_t fraction_width(LogBytes& details) { return (detail(details, 0, 6) + 1) / 2; }
+
 /// CHAR, ENUM and SET share a number. The first byte has the real one, and two bits of the length.
 LoggedColumn fixed_text(LogBytes& details) {
   constexpr std::uint64_t borrowed = 0x30;
@@ -17,6 +33,9 @@ LoggedColumn fixed_text(LogBytes& details) {
                       details.little(1) | (~first & borrowed) << 4};
   if (column.type == LoggedType::Char) {
     column.length_bytes = column.width > longest_with_one_byte ? 2 : 1;
+  } else {
+    require_in_map((column.type == LoggedType::Enum || column.type == LoggedType::Set) &&
+                   column.width <= 8);
   }
   return column;
 }
@@ -37,20 +56,20 @@ LoggedColumn logged_column(LoggedType type, LogBytes& details) {
       return {type, 8};
     case LoggedType::Float:
     case LoggedType::Double:
-      return {type, details.little(1)};
+      return {type, detail(details, 4, 8)};
     case LoggedType::Time:
-      return {type, 3 + (details.little(1) + 1) / 2};
+      return {type, 3 + fraction_width(details)};
     case LoggedType::Timestamp:
-      return {type, 4 + (details.little(1) + 1) / 2};
+      return {type, 4 + fraction_width(details)};
     case LoggedType::Datetime:
-      return {type, 5 + (details.little(1) + 1) / 2};
+      return {type, 5 + fraction_width(details)};
     case LoggedType::Bit: {
-      const std::size_t odd_bits = details.little(1);
-      return {type, details.little(1) + (odd_bits > 0 ? 1 : 0)};
+      const std::size_t odd_byte = details.little(1) > 0 ? 1 : 0;
+      return {type, detail(details, 0, 8 - odd_byte) + odd_byte};
     }
     case LoggedType::Decimal: {
-      const auto precision = static_cast<int>(details.little(1));
-      const auto scale = static_cast<int>(details.little(1));
+      const auto precision = static_cast<int>(detail(details, 1, UINT8_MAX));
+      const auto scale = static_cast<int>(detail(details, 0, static_cast<std::size_t>(precision)));
       return {type, decimal_bytes(precision - scale) + decimal_bytes(scale), 0, precision, scale};
     }
     case LoggedType::Varchar:
@@ -61,7 +80,7 @@ LoggedColumn logged_column(LoggedType type, LogBytes& details) {
     case LoggedType::Geometry:
     case LoggedType::Json:
     case LoggedType::Vector:
-      return {type, 0, details.little(1)};
+      return {type, 0, detail(details, 1, 4)};
     case LoggedType::Char:
       return fixed_text(details);
     default:

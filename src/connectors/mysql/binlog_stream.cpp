@@ -222,11 +222,15 @@ void BinlogStream::unpack(std::size_t bytes) {
 
 std::string inflated(std::string_view bytes) {
   LogBytes fields(bytes);
-  std::string text(fields.big(fields.little(1) & 7), '\0');
+  // No more is set aside than deflate could have put in so many bytes.
+  constexpr std::size_t best_ratio = 1032;
+  const std::size_t claimed = fields.big(fields.little(1) & 7);
+  std::string text(std::min(claimed, best_ratio * bytes.size()), '\0');
   uLongf length = text.size();
   if (uncompress(reinterpret_cast<Bytef*>(text.data()), &length,
                  reinterpret_cast<const Bytef*>(fields.rest().data()),
-                 fields.rest().size()) != Z_OK) {
+                 fields.rest().size()) != Z_OK ||
+      length != claimed) {
     throw Error("a compressed event of the binary log cannot be unpacked");
   }
   return text;

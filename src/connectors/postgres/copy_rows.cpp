@@ -102,7 +102,9 @@ std::unique_ptr<Rows> CopyOut::rows(std::shared_ptr<Connection> connection) cons
     return rows;
   }
   const std::shared_ptr<const std::string> row = only_row(*rows);
-  return unpack(row, std::string_view(*row).substr(sizeof(std::int16_t)), columns_);
+  wire::Reader fields(*row);
+  fields.take<std::int16_t>();  // How many there are.
+  return unpack(row, fields.rest(), columns_);
 }
 
 std::unique_ptr<Rows> copy_rows(std::shared_ptr<Connection> connection, Columns columns) {

@@ -28,8 +28,10 @@ Fault decode_decimal(Reader value, const Type& type, Int128& result) {
   int place = 4 * weight + type.scale;
   for (int index = 0; index < digits; ++index, place -= 4) {
     const int digit = value.take<std::uint16_t>();
-    if (place >= 0 && place < type.precision && digit < wire::numeric_base &&
-        digit < power_of_ten(type.precision - place)) {
+    if (digit >= wire::numeric_base) {
+      Reader::malformed();
+    }
+    if (place >= 0 && place < type.precision && digit < power_of_ten(type.precision - place)) {
       result += digit * power_of_ten(place);
     } else if (place < 0 && place > -4 && digit % static_cast<int>(power_of_ten(-place)) == 0) {
       result += digit / static_cast<int>(power_of_ten(-place));
@@ -37,13 +39,16 @@ Fault decode_decimal(Reader value, const Type& type, Int128& result) {
       return "a number with more digits than its type";
     }
   }
+  if (!value.rest().empty()) {
+    Reader::malformed();
+  }
   result = sign == 0 ? result : -result;
   return nullptr;
 }
 
 template <typename T>
 Fault decode_instant(Reader value, T epoch, Vector& vector, std::size_t row) {
-  T instant = value.take<T>();
+  T instant = value.take_last<T>();
   if (instant == -wire::infinity<T> - 1) {
     instant = -wire::infinity<T>;
   } else if (instant != wire::infinity<T>) {
@@ -56,11 +61,18 @@ Fault decode_instant(Reader value, T epoch, Vector& vector, std::size_t row) {
   return nullptr;
 }
 
+std::int64_t time_of_day(std::int64_t microseconds) {
+  if (microseconds < 0 || microseconds > 86'400'000'000) {
+    Reader::malformed();
+  }
+  return microseconds;
+}
+
 Fault decode_interval(Reader value, Vector& vector, std::size_t row) {
   duckdb_interval interval{};
   interval.micros = value.take<std::int64_t>();
   interval.days = value.take<std::int32_t>();
-  interval.months = value.take<std::int32_t>();
+  interval.months = value.take_last<std::int32_t>();
   vector.set(row, interval);
   const auto extreme = [](auto part) {
     return part == wire::infinity<decltype(part)> || part == -wire::infinity<decltype(part)> - 1;
@@ -74,19 +86,21 @@ Fault decode_interval(Reader value, Vector& vector, std::size_t row) {
                                                   Vector& vector, std::size_t row) {
   switch (type.kind) {
     case Kind::Boolean:
-      vector.set(row, value.take<std::uint8_t>() != 0);
+      vector.set(row, value.take_last<std::uint8_t>() != 0);
       break;
     case Kind::Int16:
-      vector.set(row, value.take<std::int16_t>());
+      vector.set(row, value.take_last<std::int16_t>());
       break;
     case Kind::Int32:
     case Kind::Float32:
-      vector.set(row, value.take<std::int32_t>());
+      vector.set(row, value.take_last<std::int32_t>());
       break;
     case Kind::Int64:
     case Kind::Float64:
+      vector.set(row, value.take_last<std::int64_t>());
+      break;
     case Kind::Time:
-      vector.set(row, value.take<std::int64_t>());
+      vector.set(row, time_of_day(value.take_last<std::int64_t>()));
       break;
     case Kind::Text:
     case Kind::Json:
@@ -101,7 +115,7 @@ Fault decode_interval(Reader value, Vector& vector, std::size_t row) {
     }
     case Kind::Uuid: {
       const std::uint64_t upper = value.take<std::uint64_t>() ^ wire::uuid_flip;
-      vector.set(row, duckdb_uhugeint{value.take<std::uint64_t>(), upper});
+      vector.set(row, duckdb_uhugeint{value.take_last<std::uint64_t>(), upper});
       break;
     }
     case Kind::Date:
@@ -110,8 +124,12 @@ Fault decode_interval(Reader value, Vector& vector, std::size_t row) {
     case Kind::TimestampTz:
       return decode_instant(value, wire::epoch_microseconds, vector, row);
     case Kind::TimeTz: {
-      const auto microseconds = value.take<std::int64_t>();
-      const auto seconds_west = value.take<std::int32_t>();
+      constexpr std::int32_t widest_offset = 16 * 3600 - 1;
+      const std::int64_t microseconds = time_of_day(value.take<std::int64_t>());
+      const auto seconds_west = value.take_last<std::int32_t>();
+      if (seconds_west < -widest_offset || seconds_west > widest_offset) {
+        Reader::malformed();
+      }
       vector.set(row, duckdb_create_time_tz(microseconds, -seconds_west));
       break;
     }

@@ -1,5 +1,6 @@
 #include "connectors/postgres/encoder.h"
 
+#include <algorithm>
 #include <array>
 
 #include "connectors/postgres/wire.h"
@@ -46,7 +47,8 @@ void put_instant(std::string& bytes, T instant, T epoch) {
   if (instant == -wire::infinity<T>) {
     --instant;
   } else if (instant != wire::infinity<T>) {
-    instant -= epoch;
+    // What would wrap around stays at the lowest finite value, which the server refuses.
+    instant = std::max(instant, epoch - wire::infinity<T>) - epoch;
   }
   put_field(bytes, instant);
 }

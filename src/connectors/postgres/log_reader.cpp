@@ -88,7 +88,11 @@ class LogReader::Pass {
     const Oid oid = message.take<Oid>();
     if (Table* table = table_for(oid)) {
       given_bytes_ += std::ssize(message.rest());
-      const auto work = [&] { table->changes.take(kind, reader_.relations_.at(oid), message); };
+      const auto described = reader_.relations_.find(oid);
+      if (described == reader_.relations_.end()) {
+        throw Error("the log has a change to a table that it has not described");
+      }
+      const auto work = [&] { table->changes.take(kind, described->second, message); };
       table->sink.attempt(std::ref(work));
     }
   }

@@ -91,6 +91,9 @@ const LogTable::Layout& LogTable::layout(const LoggedRelation& relation) {
 void LogTable::take(char kind, const LoggedRelation& relation, wire::Reader message) {
   const Layout& shape = layout(relation);
   const bool has_old = message.take<char>() != 'N';
+  if (kind != 'U' && has_old != (kind == 'D')) {
+    wire::Reader::malformed();
+  }
   if (has_old) {
     read_tuple(message, old_);
   }

@@ -65,6 +65,14 @@ class Reader {
     std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
     return to_or_from_network(value);
   }
+  /// The same, where nothing may follow it.
+  template <typename T>
+  T take_last() {
+    if (bytes_.size() != sizeof(T)) {
+      malformed();
+    }
+    return take<T>();
+  }
   /// A value behind its length; empty for NULL.
   std::string_view take_field() {
     const auto length = take<std::int32_t>();
