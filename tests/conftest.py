@@ -11,8 +11,10 @@ from contextlib import closing
 
 import pytest
 
-pytest.register_assert_rewrite("tests.harness")
+pytest.register_assert_rewrite("tests.harness", "tests.faults")
 
+from tests.following.feeds import logged_server
+from tests.following.mysql_feeds import logged_mysql_server
 from tests.harness import mysql_database
 from tests.harness.duckdb_database import DuckdbDatabase
 from tests.harness.duckdb_source import DuckdbSource
@@ -103,6 +105,19 @@ def postgres_server():
 @pytest.fixture(scope="session")
 def mysql_server():
     with mysql_database.scratch_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def logging_server():
+    """For sources alone, so that a test can restart it under a warehouse that stays up."""
+    with logged_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_logging_server():
+    with logged_mysql_server() as server:
         yield server
 
 

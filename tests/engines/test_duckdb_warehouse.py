@@ -1,35 +1,19 @@
 """The DuckDB file: one owner at a time, no indexes, no downloads, and a disk that fills."""
 
 import os
-import shutil
-import subprocess
 from contextlib import closing
 
 import duckdb
 import pytest
 
+from tests.harness.disk import NO_MOUNTS, can_mount, small_disk
 from tests.harness.run import KILLED
 from tests.harness.shop import CHANGES, change_orders, create_orders, noise
 
 pytestmark = pytest.mark.warehouses("duckdb")
 
-# Each wrapper runs its arguments with about 4 MB of room for the folder `disk`.
+SMALL_DISK = small_disk(4 << 20)
 FILE_SIZE_LIMIT = ["bash", "-c", 'trap "" XFSZ; ulimit -f 4096; exec "$@"', "-"]
-OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
-SMALL_DISK = [
-    *OWN_MOUNTS,
-    "bash",
-    "-c",
-    """mv disk before && mkdir disk after && mount -t tmpfs -o size=4m small disk || exit 99
-    cp -r before/. disk; "$@"; status=$?
-    cp -r disk/. after && umount disk && rm -r before disk && mv after disk && exit $status""",
-    "-",
-]
-
-
-def can_mount(path):
-    mount = [*OWN_MOUNTS, "mount", "-t", "tmpfs", "small", path]
-    return shutil.which("unshare") and subprocess.run(mount, capture_output=True).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -40,8 +24,8 @@ def can_mount(path):
 def test_a_full_disk_gives_a_clear_message_and_loses_nothing(
     project, source, warehouse, wrapper, cause
 ):
-    if wrapper is SMALL_DISK and not can_mount(project.path):
-        pytest.skip("this account may not mount a small disk of its own")
+    if wrapper is SMALL_DISK and not can_mount():
+        pytest.skip(NO_MOUNTS)
     (project.path / "disk").mkdir()
     warehouse.path = project.path / "disk/warehouse.duckdb"
     warehouse.url = f"duckdb:{warehouse.path}"

@@ -14,9 +14,8 @@ from tests.following.feeds import (
     PostgresLog,
     PostgresTriggers,
     SqliteTriggers,
-    logged_server,
 )
-from tests.following.mysql_feeds import MysqlLog, MysqlTriggers, logged_mysql_server
+from tests.following.mysql_feeds import MysqlLog, MysqlTriggers
 from tests.following.sqlserver_feeds import SqlServerTriggers
 from tests.harness.sqlserver_database import NO_SERVER, SERVER_URL
 
@@ -36,19 +35,6 @@ def pytest_generate_tests(metafunc):
         mark = metafunc.definition.get_closest_marker("feeds")
         usual = [name for name in FEEDS if SERVER_URL or not name.startswith("sqlserver")]
         metafunc.parametrize("feed", mark.args if mark else usual, indirect=True)
-
-
-@pytest.fixture(scope="session")
-def logging_server():
-    """For sources alone, so that a test can restart it under a warehouse that stays up."""
-    with logged_server() as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def mysql_logging_server():
-    with logged_mysql_server() as server:
-        yield server
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ class PostgresServer(Server):
     ) -> None:
         self.bin_dir = find_bin_dir()
         super().__init__(settings, directory)
-        self._account = _server_account()
+        self.account = _server_account()
 
     def url(self, database: str = "postgres", user: str = "postgres", password: str = "") -> str:
         login = quote(user, safe="") + (":" + quote(password, safe="") if password else "")
@@ -89,14 +89,14 @@ class PostgresServer(Server):
     def run_tool(self, program: str, *arguments: str) -> None:
         """Runs one of PostgreSQL's programs on the data directory, as the server's account."""
         command = [str(self.bin_dir / program), "-D", str(self.data_dir), *arguments]
-        done = subprocess.run(command, cwd="/", capture_output=True, text=True, **self._account)
+        done = subprocess.run(command, cwd="/", capture_output=True, text=True, **self.account)
         if done.returncode != 0:
             raise RuntimeError(f"{program} failed in {self.directory}:\n{done.stderr}")
 
     def _own_directory(self) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
-        if self._account:
-            os.chown(self.directory, self._account["user"], self._account["group"])
+        if self.account:
+            os.chown(self.directory, self.account["user"], self.account["group"])
 
     def _initialize(self) -> None:
         if not (self.data_dir / "PG_VERSION").exists():

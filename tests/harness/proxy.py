@@ -15,9 +15,11 @@ class Proxy:
         self.port = self._listener.getsockname()[1]
         self.connections = 0  # In all.
         self.most_at_once = 0
+        self.packets = 0  # In all, either way.
         self.faults = 0
         self._open = set()
         self._plan = None
+        self._last_packet = None
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._threads = [threading.Thread(target=self._accept)]
@@ -34,8 +36,16 @@ class Proxy:
         self._listener.close()
 
     def fail(self, how, *, at, times=1):
-        """Connections "cut" or "stall" when the bytes `at` pass, in either direction."""
+        """Connections fail when the bytes `at` pass, in either direction.
+
+        A "cut" closes both ends. After a "stall" the client hears no more, and after a "partition"
+        the server does not either, so its session lives on.
+        """
         self._plan, self.faults = (how, at, times), 0
+
+    def fail_in_packet(self, how, number, share):
+        """As `fail`, once that share of the packet with this number has passed."""
+        self._last_packet = (how, number, share)
 
     def _accept(self):
         with suppress(OSError):
@@ -49,11 +59,13 @@ class Proxy:
                 self._threads[-1].start()
 
     def _relay(self, client):
-        with client, socket.create_connection(self._server) as server, suppress(OSError):
+        with client, suppress(OSError), socket.create_connection(self._server) as server:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if self._pump(client, server) == "stall":
+            fault = self._pump(client, server)
+            if fault == "stall":
                 server.close()
+            if fault in ("stall", "partition"):
                 self._closing.wait()
 
     def _pump(self, client, server):
@@ -63,19 +75,26 @@ class Proxy:
             for sender in select.select([client, server], [], [], 0.05)[0]:
                 if not (data := sender.recv(65536)):
                     return None
-                if fault := self._fault_in(tails[sender] + data):
+                fault, share = self._fault_in(tails[sender] + data)
+                (server if sender is client else client).sendall(data[: int(len(data) * share)])
+                if fault:
                     return fault
                 tails[sender] = data[-64:]
-                (server if sender is client else client).sendall(data)
         return None
 
     def _fault_in(self, data):
+        """The fault, if any, and the share of the packet that passes."""
         with self._lock:
+            self.packets += 1
             how, at, times = self._plan or (None, b"", 0)
             if self.faults < times and at in data:
                 self.faults += 1
-                return how
-        return None
+                return how, 0
+            how, number, share = self._last_packet or (None, 0, 1)
+            if self.packets == number:
+                self.faults += 1
+                return how, share
+        return None, 1
 
 
 def _is_connected(client):

@@ -39,7 +39,7 @@ class Server(ABC):
         self.directory = Path(directory or tempfile.mkdtemp(prefix=prefix)).resolve()
         self.data_dir = self.directory / "data"
         self.log_file = self.directory / "server.log"
-        self._account: dict[str, Any] = {}  # Arguments for subprocess that choose the user.
+        self.account: dict[str, Any] = {}  # Arguments for subprocess that choose the user.
         self._process: subprocess.Popen[bytes] | None = None
 
     @abstractmethod
@@ -101,7 +101,7 @@ class Server(ABC):
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                **self._account,
+                **self.account,
             )
         deadline = time.monotonic() + _START_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:

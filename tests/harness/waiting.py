@@ -5,8 +5,8 @@ import time
 DEADLINE_SECONDS = 90
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, pause=0.005):
     deadline = time.monotonic() + DEADLINE_SECONDS
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.005)
+        time.sleep(pause)
