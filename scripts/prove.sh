@@ -32,7 +32,9 @@ run_sanitized() {
   mkdir "$reports"
   local options="log_path=$reports/report:exitcode=66"
   export ASAN_OPTIONS=$options UBSAN_OPTIONS=$options:print_stacktrace=1
-  export TSAN_OPTIONS=$options:suppressions=$PWD/tests/thread_suppressions.txt
+  # DuckDB's threads meet through atomics that the sanitizer cannot see, so its calls of new and
+  # memcpy would look like races. Our own code is still checked, also where DuckDB calls it back.
+  export TSAN_OPTIONS=$options:ignore_noninstrumented_modules=1
   "$1/unit_tests" --gtest_brief=1 || status=$?
   MARTSYNC_BINARY=$1/martsync "$VENV/bin/python" -m pytest --numprocesses "$(nproc)" \
     --ignore tests/packages "${@:2}" || status=$?
