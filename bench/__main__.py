@@ -42,6 +42,8 @@ cases (copy and patterns run by default):
   transaction-duckdb, -postgres         memory, for 10 million rows in one group: transaction
   writes                                what the log and triggers cost the source's writes
   following                             those five
+  push-duckdb, push-postgres            1 million rows, and 1, by each way group: push
+  distant-source, distant-warehouse     small tables, 20 ms away           group: distant
   serve                                 alone: the dashboard with a year of runs, and an idle serve
   copy                                  load, changed and unchanged
   patterns                              cursor-duckdb, verify, history and mask, on orders

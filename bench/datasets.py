@@ -39,10 +39,12 @@ ORDERS = DataSet("orders", "orders", 5_000_000)
 ORDERS_50M = DataSet("orders-50m", "orders", 50_000_000)
 FOLLOWED = DataSet("orders", "followed", 5_000_000)
 MARIADB_ORDERS = DataSet("orders", "mariadb_orders", 5_000_000, engine="mariadb")
+PUSHED = DataSet("orders", "orders", 1_000_000)
 STAR = DataSet("star", "star", 5_000_000)
+SMALL = DataSet("small", "small", 200, tables=500)
 DATA_SETS = (
     ORDERS,
     DataSet("wide", "wide", 100_000),
     DataSet("uuid", "uuid", 1_000_000),
-    DataSet("small", "small", 200, tables=500),
+    SMALL,
 )

@@ -14,12 +14,13 @@ class UnavailableError(Exception):
     """A tool cannot be had on this machine. The message says why."""
 
 
-def install_python_packages(folder: Path, packages: Sequence[str]) -> None:
-    """Makes `folder` a virtual environment that holds the packages."""
+def install_python_packages(folder: Path, packages: Sequence[str], python: str) -> None:
+    """Makes `folder` a virtual environment of that interpreter, which holds the packages."""
 
     def install() -> None:
-        _run(folder, sys.executable, "-m", "venv", str(folder))
-        _run(folder, str(folder / "bin" / "python"), "-m", "pip", "install", "-q", *packages)
+        _run(folder, python, "-m", "venv", str(folder))
+        pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "-q"]
+        _run(folder, *pip, "--only-binary=:all:", *packages)
 
     _install_once(folder, packages, install)
 

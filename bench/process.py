@@ -2,9 +2,9 @@
 
 import os
 import re
-import select
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -71,18 +71,22 @@ def _watch(pid: int, deadline: float) -> tuple[bool, int]:
     Memory is sampled, because wait4's figure covers one process only and starts from the size
     of the parent that forked it. Each process's high-water mark catches peaks between samples.
     """
+    exited = threading.Event()
+
+    def await_exit() -> None:
+        with suppress(ChildProcessError):  # It was stopped at the deadline, and is gone.
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        exited.set()
+
+    threading.Thread(target=await_exit, daemon=True).start()
     peak, pause = 0, _FIRST_PAUSE
-    exit_signal = os.pidfd_open(pid)
-    try:
-        while time.perf_counter() < deadline:
-            sizes = [_memory(member) for member in _tree(pid)]
-            peak = max(peak, sum(now for now, _ in sizes), *(highest for _, highest in sizes))
-            if select.select([exit_signal], [], [], pause)[0]:
-                return True, peak
-            pause = min(pause * 1.2, _LONGEST_PAUSE)
-        return False, peak
-    finally:
-        os.close(exit_signal)
+    while time.perf_counter() < deadline:
+        sizes = [_memory(member) for member in _tree(pid)]
+        peak = max(peak, sum(now for now, _ in sizes), *(highest for _, highest in sizes))
+        if exited.wait(pause):
+            return True, peak
+        pause = min(pause * 1.2, _LONGEST_PAUSE)
+    return False, peak
 
 
 def peak_bytes(pid: int) -> int:

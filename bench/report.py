@@ -65,9 +65,10 @@ def _cells(entry: Entry, entries: Entries) -> list[str]:
     over = ">" if entry.outcome is Outcome.STOPPED else ""
     times = [run.seconds for run in entry.runs]
     ratio = _ratio(entry, entries)
+    digits = 2 if entry.seconds >= 1 else 3
     return [
-        f"{over}{entry.seconds:.2f}",
-        f"{min(times):.2f}-{max(times):.2f}" if len(times) > 1 else "",
+        f"{over}{entry.seconds:.{digits}f}",
+        f"{min(times):.{digits}f}-{max(times):.{digits}f}" if len(times) > 1 else "",
         str(len(times)),
         f"{over}{ratio:.2f}x" if ratio else "",
         f"{over}{entry.peak_bytes / MEGABYTE:.0f}",

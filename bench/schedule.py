@@ -7,17 +7,19 @@ from pathlib import Path
 from bench.cases import (
     copy,
     cursor,
+    distance,
     files,
     following,
     history,
     latency,
     mask,
     odbc,
+    push,
     star,
     verify,
     write_cost,
 )
-from bench.datasets import MARIADB_ORDERS, ORDERS, ORDERS_50M, STAR, DataSet
+from bench.datasets import MARIADB_ORDERS, ORDERS, ORDERS_50M, PUSHED, STAR, DataSet
 from bench.referee import Referee
 from bench.source import Source
 from bench.tools.adbc import Adbc
@@ -56,7 +58,19 @@ _FOLLOWING = {
     for group in ("backlog", "latency", "models", "transaction")
 }
 _LOGGED = tuple(case for cases in _FOLLOWING.values() for case in cases)
-CASES = (*_STARS, *copy.CASES, *copy.MARIADB_CASES, *_PATTERNS, *_MEMORY, *_LOGGED, "writes")
+_PUSHES = {f"push-{engine}": partial(push.run, engine) for engine in ENGINES}
+_DISTANT = {f"distant-{end}": partial(distance.run, end) for end in distance.ENDS}
+CASES = (
+    *_STARS,
+    *copy.CASES,
+    *copy.MARIADB_CASES,
+    *_PATTERNS,
+    *_MEMORY,
+    *_LOGGED,
+    "writes",
+    *_PUSHES,
+    *_DISTANT,
+)
 GROUPS = {
     "copy": copy.CASES,
     **{stage: (f"{stage}-duckdb", f"{stage}-postgres") for stage in copy.STAGES},
@@ -64,6 +78,8 @@ GROUPS = {
     "patterns": ("cursor-duckdb", "verify", "history", "mask"),
     "star": tuple(_STARS),
     "files": ("files-csv", "files-parquet"),
+    "push": tuple(_PUSHES),
+    "distant": tuple(_DISTANT),
     **_FOLLOWING,
     "following": (*_LOGGED, "writes"),
 }
@@ -97,6 +113,8 @@ def takes_part(tool: Tool, case: str) -> bool:
         return isinstance(tool, Loader) and case.endswith(tool.engines)
     if case in _STARS:
         return isinstance(tool, Martsync | DbtSnapshot)
+    if case in _DISTANT:
+        return isinstance(tool, Martsync | DuckDBExtension | Adbc)
     if case.startswith("files"):
         return isinstance(tool, Martsync | DuckDBReader)
     if case in copy.MARIADB_CASES:
@@ -147,6 +165,11 @@ def run(
 
     for case in filter(is_runnable, _STARS):
         _STARS[case](referee, referee.lab.source(STAR.scaled(scale)), tools)
+
+    for case in filter(is_runnable, _PUSHES):
+        _PUSHES[case](referee, referee.lab.source(PUSHED.scaled(scale)), martsync[0])
+    for case in filter(is_runnable, _DISTANT):
+        _DISTANT[case](referee, [tool for tool in tools if takes_part(tool, case)])
 
     if logged := list(filter(is_runnable, _LOGGED)):
         _run_following(referee, tools, logged, scale)

@@ -89,6 +89,11 @@ SPEED_TARGETS: dict[str, tuple[SpeedTarget, ...]] = {
     "backlog-postgres": _BACKLOG,
     # These are shown beside a floor, and have no target.
     **dict.fromkeys(LATENCY_TARGETS, ()),
+    **{
+        f"distant-{end}-{stage}": ()
+        for end in ("source", "warehouse")
+        for stage in ("load", "changed", "unchanged")
+    },
     "odbc": (),
     "sqlserver-in": (),
     "sqlserver-out": (),

@@ -22,7 +22,7 @@ def run(ending: str, referee: Referee, source: Source, tools: Sequence[Tool]) ->
     contest = Contest(f"files-{ending}", source.data_set.name)
     readers = [tool for tool in tools if isinstance(tool, Martsync | DuckDBReader)]
     with tempfile.TemporaryDirectory(dir=referee.lab.scratch) as scratch:
-        file = _export(source, Path(scratch), ending)
+        file = export(source, Path(scratch), ending)
         for _ in range(referee.rounds):
             for tool in readers:
                 if referee.wants(contest, tool.name):
@@ -31,7 +31,7 @@ def run(ending: str, referee: Referee, source: Source, tools: Sequence[Tool]) ->
                         referee.time(contest, tool.name, job, tool.load_file(job, file), check)
 
 
-def _export(source: Source, scratch: Path, ending: str) -> Path:
+def export(source: Source, scratch: Path, ending: str) -> Path:
     """The file is named as the table is, in a folder that is named as the database is."""
     table = source.tables[0]
     dump = scratch / "dump"

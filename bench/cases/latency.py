@@ -5,7 +5,6 @@ again and again how many it has. A probe's latency ends with the first answer th
 """
 
 import json
-import re
 import subprocess
 import sys
 import threading
@@ -24,7 +23,7 @@ from bench.process import peak_bytes
 from bench.referee import HANG_SECONDS, Referee
 from bench.results import Contest, Outcome, Run
 from bench.source import PostgresSource
-from bench.tools.martsync import TOKEN, Martsync
+from bench.tools.martsync import TOKEN, Martsync, serving
 from bench.tools.subscription import Subscription
 from bench.tools.tool import Job, Tool
 from bench.warehouses import Engine
@@ -75,7 +74,10 @@ def _run_martsync(
             if star
             else _count_in(job.schema)
         )
-        with _serving(tool, job, star) as (pid, port), _reader(job, port) as ask:
+        with (
+            serving(job, tool.follow("serve", job, star=star)) as (pid, port),
+            _reader(job, port) as ask,
+        ):
             latencies = _probe(source, job, lambda: ask(count))
             peak = peak_bytes(pid)
         _record(referee, contest, tool.name, latencies, peak, tool.drain_difference(job))
@@ -113,25 +115,6 @@ def _record(
     print(f"{contest}: {tool} has a median of {median(latencies):.3f} s", file=sys.stderr)
     outcome = Outcome.WRONG if fault else Outcome.RIGHT
     referee.record(contest, tool, Run(outcome, quantiles(latencies, n=100)[98], peak, fault or ""))
-
-
-@contextmanager
-def _serving(tool: Martsync, job: Job, star: bool) -> Iterator[tuple[int, int]]:
-    """Gives its process and its port."""
-    log = job.folder / "serve.log"
-    arguments = tool.follow("serve", job, star=star).arguments
-    with (
-        log.open("wb") as errors,
-        subprocess.Popen(arguments, env={"HOME": str(job.folder)}, stderr=errors) as serve,
-    ):
-        try:
-            while not (port := re.search(r"Listening on \S+:(\d+)", log.read_text())):
-                if serve.poll() is not None:
-                    raise RuntimeError(f"serve did not start: {log.read_text()}")
-                time.sleep(0.01)
-            yield serve.pid, int(port[1])
-        finally:
-            serve.terminate()
 
 
 @contextmanager

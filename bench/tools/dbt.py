@@ -23,10 +23,11 @@ class DbtSnapshot(Historian):
     # Installing dbt-core 1.12 downloads a parser from outside the package registry.
     packages = (
         "dbt-core==1.11.17",
-        "dbt-duckdb==1.11.1",
-        "dbt-postgres==1.10.0",
+        "dbt-duckdb==1.12.0",
+        "dbt-postgres==1.11.0",
         *EXTENSION_PACKAGES,
     )
+    python = "python3.13"  # dbt-core 1.11 does not start on a later one.
     valid_from = "dbt_valid_from"
     valid_to = "dbt_valid_to"
 

@@ -21,13 +21,14 @@ class Dlt(Merger):
     name = "dlt"
     settings = "ConnectorX split by key, Parquet files, ADBC into PostgreSQL; builds no key"
     packages = (
-        "dlt[postgres,sql-database]==1.31.0",
+        "dlt[postgres,sql-database]==1.34.0",
         "connectorx==0.4.6",
         "adbc-driver-postgresql==1.13.0",
-        "pyarrow==26.0.1",
-        "duckdb==1.5.6",
+        "pyarrow==27.0.0",
+        "duckdb==2.0.1",
         "PyMySQL==1.2.4",
     )
+    python = "python3.14"
 
     def load(self, job: Job) -> Command:
         return Command(self.driver("load_with_dlt.py", job).arguments, _ENVIRONMENT)

@@ -7,7 +7,7 @@ from bench.tools.tool import Job, Loader
 
 # DuckDB would download the extension. This package holds the same file, and DuckDB checks its
 # makers' signature when loading it. An extension fits one version of DuckDB only.
-EXTENSION_PACKAGES = ("duckdb==1.5.5", "duckdb-extension-postgres-scanner==1.5.5")
+EXTENSION_PACKAGES = ("duckdb==2.0.0", "duckdb-extension-postgres-scanner==2.0.0")
 
 
 def extension_file(environment: Path) -> str:

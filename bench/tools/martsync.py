@@ -1,15 +1,22 @@
 """martsync itself, with its default settings."""
 
 import json
+import re
 import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from bench.install import UnavailableError
 from bench.process import Command, Finished
+from bench.tables import KEY
 from bench.tools.tool import Drainer, Historian, Job, Merger, Verifier
 
 TOKEN = "a-token-for-the-benchmarks"
+_TYPE_NAMES = {"double precision": "double", "timestamp with time zone": "timestamptz"}
+_SERVE = {"listen": "127.0.0.1:0", "token": TOKEN}
 
 
 def _star(schema: str) -> dict[str, object]:
@@ -36,6 +43,24 @@ def _star(schema: str) -> dict[str, object]:
             "key": ["city"],
         },
     }
+
+
+@contextmanager
+def serving(job: Job, command: Command) -> Iterator[tuple[int, int]]:
+    """Gives its process and its port."""
+    log = job.folder / "serve.log"
+    with (
+        log.open("wb") as errors,
+        subprocess.Popen(command.arguments, env={"HOME": str(job.folder)}, stderr=errors) as serve,
+    ):
+        try:
+            while not (port := re.search(r"Listening on \S+:(\d+)", log.read_text())):
+                if serve.poll() is not None:
+                    raise RuntimeError(f"serve did not start: {log.read_text()}")
+                time.sleep(0.01)
+            yield serve.pid, int(port[1])
+        finally:
+            serve.terminate()
 
 
 class Martsync(Merger, Verifier, Historian, Drainer):
@@ -118,11 +143,23 @@ class Martsync(Merger, Verifier, Historian, Drainer):
             },
             "warehouse": job.warehouse.address,
             "tables": {f"{job.schema}.*": {"changes": "log"}},
-            "serve": {"listen": "127.0.0.1:0", "token": TOKEN},
+            "serve": _SERVE,
             **({"models": _star(job.schema)} if star else {}),
         }
         names = [job.schema] if command == "detach" else []
         return Command([self._binary, command, *names, "-c", job.write("martsync.yaml", project)])
+
+    def for_pushes(self, job: Job, *arguments: str | Path) -> Command:
+        """A command in a project whose one push table has the shape of the source's table."""
+        [table] = job.source.tables
+        types = {column.name: _TYPE_NAMES.get(column.type, column.type) for column in table.columns}
+        project = {
+            "sources": {job.schema: {"push": True}},
+            "warehouse": job.warehouse.address,
+            "tables": {f"{job.schema}.{table.name}": {"types": types, "key": [KEY]}},
+            "serve": _SERVE,
+        }
+        return Command([self._binary, *arguments, "-c", job.write("martsync.yaml", project)])
 
     def attach(self, source: str, changes: str, folder: Path) -> None:
         """Syncs once, to a warehouse in `folder`, which sets the source up for `changes`."""

@@ -11,7 +11,7 @@ _REFUSED_TYPES = ("date", "smallint")  # Its DuckDB driver does not know them.
 class Reladiff(Verifier):
     name = "reladiff"
     settings = "hashdiff, two threads a database; without date and smallint, which it refuses"
-    packages = ("reladiff[postgresql]==0.6.0", "sqeleton==0.1.7", "duckdb==1.5.6", "pytz==2026.6")
+    packages = ("reladiff[postgresql]==0.6.0", "sqeleton==0.1.7", "duckdb==2.0.1", "pytz==2026.6")
 
     def install(self) -> None:
         super().install()

@@ -13,7 +13,7 @@ class Sling(Merger):
     name = "sling"
     settings = "bulk mode, direct insert; one stream, since parallel ones need a licence"
     # The last package that holds the program. The package `sling` downloads it when first run.
-    packages = ("sling-linux-amd64==1.4.11", "duckdb-cli==1.5.5", "duckdb-extension-httpfs==1.5.5")
+    packages = ("sling-linux-amd64==1.4.11", "duckdb-cli==2.0.0", "duckdb-extension-httpfs==2.0.0")
 
     def install(self) -> None:
         super().install()

@@ -1,6 +1,7 @@
 """What the cases ask of a tool."""
 
 import json
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -45,6 +46,7 @@ class Tool:
     name: str
     settings: str  # How it is set up, for the report.
     packages: tuple[str, ...] = ()
+    python = sys.executable  # Or an older one, where the packages have no build for this.
 
     @property
     def home(self) -> Path:
@@ -53,7 +55,7 @@ class Tool:
     def install(self) -> None:
         """Raises UnavailableError when the tool cannot be had."""
         if self.packages:
-            install_python_packages(self.home, self.packages)
+            install_python_packages(self.home, self.packages, self.python)
 
     def driver(self, script: str, job: Job, **extra: str) -> Command:
         """Runs a script from drivers/ in the tool's environment, with the job as a JSON file."""

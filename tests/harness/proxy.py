@@ -3,13 +3,16 @@
 import select
 import socket
 import threading
+import time
+from collections import deque
 from contextlib import suppress
 
 
 class Proxy:
-    """Relays to `port` for the length of a `with` block."""
+    """Relays to `port` for the length of a `with` block. A round trip takes `delay` seconds."""
 
-    def __init__(self, port):
+    def __init__(self, port, delay=0):
+        self._delay = delay
         self._server = ("127.0.0.1", port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -71,15 +74,26 @@ class Proxy:
     def _pump(self, client, server):
         """Returns the fault that ended it, if one did."""
         tails = {client: b"", server: b""}
+        on_its_way = deque()  # When it arrives, where, and what. Nothing is the end.
+        senders = [client, server]
         while not self._closing.is_set():
-            for sender in select.select([client, server], [], [], 0.05)[0]:
-                if not (data := sender.recv(65536)):
+            while on_its_way and on_its_way[0][0] <= time.monotonic():
+                _, receiver, data = on_its_way.popleft()
+                if not data:
                     return None
-                fault, share = self._fault_in(tails[sender] + data)
-                (server if sender is client else client).sendall(data[: int(len(data) * share)])
-                if fault:
-                    return fault
+                receiver.sendall(data)
+            pause = max(0, on_its_way[0][0] - time.monotonic()) if on_its_way else 0.05
+            for sender in select.select(senders, [], [], pause)[0]:
+                receiver = server if sender is client else client
+                if data := sender.recv(65536):
+                    fault, share = self._fault_in(tails[sender] + data)
+                    if fault:
+                        receiver.sendall(data[: int(len(data) * share)])
+                        return fault
+                else:
+                    senders.remove(sender)
                 tails[sender] = data[-64:]
+                on_its_way.append((time.monotonic() + self._delay / 2, receiver, data))
         return None
 
     def _fault_in(self, data):
