@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capture/narrowing.h"
+#include "capture/small_table.h"
 #include "data/lanes.h"
 #include "data/sql_text.h"
 
@@ -46,7 +47,8 @@ Capture::Capture(LoadContext& context, Snapshot& snapshot, TableLoad& load,
       load_(load),
       plan_(load.plan),
       counter_(counter),
-      feeding_(feeding) {}
+      feeding_(feeding),
+      live_rows_(std::exchange(load.counted_rows, std::nullopt)) {}
 
 Scan Capture::all_rows() {
   set_position();
@@ -77,7 +79,8 @@ Method Capture::find_changes(const Method& method) {
       why = by_feed();
       why = feeding_->changes->heals() ? heal(why) : why;
     } else if (RowHasher* hasher = snapshot_.hasher()) {
-      why = by_source_hashes(*hasher);
+      set_position();
+      why = by_holding(plan_.request.table.estimated_rows) ? "" : by_source_hashes(*hasher);
       hashed_in_vain = !why.empty();
     } else {
       why = by_tracking();
@@ -96,6 +99,9 @@ Method Capture::find_changes(const Method& method) {
   }
   differ_.emplace(load_.staging, plan_.copy, live_rows());
   set_position();
+  if (used.way == Way::Compare && by_holding(plan_.request.table.estimated_rows)) {
+    return used;
+  }
   if (used.way != Way::Compare || hashed_in_vain || !by_hashes()) {
     by_staging_all();
   }
@@ -137,7 +143,7 @@ std::string Capture::by_tracking() {
   const bool filtered = !plan_.filter().empty();
   const std::int64_t not_new = before.source_rows + touched.count - load_.source_rows;
   const bool only_appended = not_new == 0 && !filtered;
-  if (only_appended && touched.count == 0) {
+  if ((only_appended && touched.count == 0) || by_holding(load_.source_rows)) {
     return "";
   }
   if (plan_.shape.key.empty() && !only_appended) {
@@ -251,6 +257,24 @@ std::string Capture::by_keys(const std::vector<std::string>& columns,
   differ_->add_deletes(changes, load_.staging.load(only(copy, narrowed.difference->subtracted)),
                        staged);
   return changes.rows_after() == load_.source_rows ? "" : "its rows do not add up";
+}
+
+/// Reads both sides of a small table, and stages nothing. False where that will not do.
+bool Capture::by_holding(std::int64_t source_rows) {
+  if (!may_be_held(context_, load_, source_rows)) {
+    return false;
+  }
+  TableRead copy = plan_.copy.read(context_.dialect, names_of(plan_.copy.columns()));
+  copy.whole = true;
+  const std::optional<ChangeSet> changes =
+      held_difference(plan_.copy, context_.warehouse.scan(copy), read_all());
+  if (changes) {
+    load_.changes = *changes;
+    load_.history_changes = differ_->nothing();
+    load_.source_rows = changes->rows_after();
+    live_rows_ = changes->rows_before;
+  }
+  return changes.has_value();
 }
 
 /// Reads both sides, and stages only the rows whose hashes differ. False where that will not do.

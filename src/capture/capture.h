@@ -60,6 +60,7 @@ class Capture {
   std::string by_keys(const std::vector<std::string>& columns,
                       const std::optional<Scan>& read_already, const std::optional<Stage>& staged,
                       std::int64_t expected);
+  bool by_holding(std::int64_t source_rows);
   bool by_hashes();
   void by_staging_all();
 

@@ -21,16 +21,28 @@ void Sketch::each_cell(std::uint64_t hash, std::uint64_t check, const Visit& vis
 }
 
 void Sketch::fold(Words hashes, Words tags, std::uint64_t sign) {
+  // Threads take turns at the cells, so all else is done first, and each is fetched ahead of time:
+  // it is seldom in this core's cache.
+  constexpr std::size_t ahead = 48;
+  std::vector<std::uint64_t> checks(hashes.size());
+  std::vector<Cell*> places(3 * hashes.size() + ahead);
+  auto place = places.begin();
+  for (std::size_t at = 0; at < hashes.size(); ++at) {
+    checks[at] = scramble(hashes[at]);
+    each_cell(hashes[at], checks[at], [&](std::size_t index) { *place++ = &cells_[index]; });
+  }
   const std::scoped_lock lock(mutex_);
   for (std::size_t at = 0; at < hashes.size(); ++at) {
-    const std::uint64_t hash = hashes[at];
-    const std::uint64_t tag = tags.empty() ? 0 : tags[at];
-    const std::uint64_t check = scramble(hash);
-    each_cell(hash, check, [&](std::size_t index) {
-      cells_[index].sum += sign * hash;
-      cells_[index].check += sign * check;
-      cells_[index].tag += sign * tag;
-    });
+    const std::uint64_t hash = sign * hashes[at];
+    const std::uint64_t check = sign * checks[at];
+    const std::uint64_t tag = tags.empty() ? 0 : sign * tags[at];
+    for (std::size_t each = 3 * at; each < 3 * at + 3; ++each) {
+      __builtin_prefetch(places[each + ahead], 1);
+      Cell& cell = *places[each];
+      cell.sum += hash;
+      cell.check += check;
+      cell.tag += tag;
+    }
   }
 }
 

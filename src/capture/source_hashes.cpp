@@ -81,7 +81,6 @@ std::string Capture::by_source_hashes(RowHasher& hasher) {
   const std::vector<std::string>& key = plan_.shape.key;
   KeyTags tags(source_columns(key));
   const Narrowed narrowed = narrow_at_source(hasher, tags);
-  set_position();
   load_.source_rows = narrowed.source_rows;
   load_.changes = differ_->nothing();
   if (!narrowed.difference) {

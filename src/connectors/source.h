@@ -120,6 +120,9 @@ class Snapshot {
                                                   const std::string& position) const = 0;
   virtual Touched touched(const Selection& selection, const std::string& position,
                           const Columns& keys, Workers& workers) = 0;
+  /// `touched` will be asked about all rows of these small tables, each since its position. That
+  /// may cost less for all at once.
+  virtual void foresee(const std::map<TableName, std::string>& /*positions*/) {}
   /// Where there is one, it stands in for `touched`, and `why_untracked` speaks for it.
   virtual RowHasher* hasher() { return nullptr; }
 

@@ -33,6 +33,7 @@ struct Abilities {
   /// A session that loads fewer rows than this into a table beside another does much of the work
   /// twice.
   std::int64_t smallest_share = 0;
+  bool takes_rows_in_statements = false;  ///< It has Session::execute_on.
   bool has_partitions = false;
   bool binds_views = false;  ///< A view stops what it reads from being dropped.
   bool nests_with = true;    ///< A subquery may start with WITH.
@@ -88,6 +89,9 @@ enum class FunctionKind : std::uint8_t {
 /// One connection, for one thread at a time.
 class Session {
  public:
+  /// Gives a statement, for what to write after FROM.
+  using Statement = std::function<std::string(const std::string&)>;
+
   virtual ~Session() = default;
 
   /// Runs one statement or several; returns how many rows the last one changed.
@@ -95,6 +99,12 @@ class Session {
   /// In the open transaction: one statement that joins staged rows, which are in the order of
   /// their keys, to a far bigger table with an index on those.
   virtual std::int64_t execute_by_key(const std::string& sql) { return execute(sql); }
+  /// Runs one statement that reads `rows` once, with no table between. There is at least one row,
+  /// and a few thousand values at most.
+  virtual std::int64_t execute_on(const Columns& /*columns*/, Rows& /*rows*/,
+                                  const Statement& /*statement*/) {
+    throw Error("this warehouse takes rows only into tables");
+  }
   /// Runs a user's statements in the open transaction. One that would end it fails instead.
   virtual void execute_within(const std::string& sql) = 0;
 

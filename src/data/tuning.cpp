@@ -30,6 +30,8 @@ std::string environment_text(const char* name) {
 
 std::int64_t part_bytes() { return environment_number("MARTSYNC_PART_BYTES", 32 << 20); }
 
+std::int64_t small_rows() { return environment_number("MARTSYNC_SMALL_ROWS", 4096); }
+
 std::chrono::seconds lock_wait() {
   return std::chrono::seconds(environment_number("MARTSYNC_LOCK_WAIT", 10));
 }

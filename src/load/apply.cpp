@@ -3,14 +3,39 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "data/sql_text.h"
 
 namespace martsync {
+namespace {
+
+/// The embedded engine passes over a new value that equals the old one, as 30 days equal 1 month.
+/// Each of these statements gives such cells a third value first.
+std::vector<Session::Statement> unsettle_intervals(const Dialect& dialect, const Target& target,
+                                                   const Columns& written) {
+  std::vector<Session::Statement> statements;
+  for (const Column& column : written) {
+    if (target.field(column.name).stored_type == Type{Kind::Interval}.text() &&
+        !std::ranges::contains(target.key, column.name)) {
+      statements.emplace_back([&, name = quote_name(column.name)](const std::string& from) {
+        return dialect.update(
+            target.table, fmt::format("{0} = to_days(cast(t.{0} = to_days(0) as integer))", name),
+            from + " s",
+            fmt::format("{1} and t.{0} = s.{0} and cast(t.{0} as text) <> cast(s.{0} as text)",
+                        name, target.same_key(dialect, "s")));
+      });
+    }
+  }
+  return statements;
+}
+
+}  // namespace
 
 void Applier::apply() {
   const std::int64_t replaced = changes_.updated + changes_.revived;
-  if (target_.replaces_rows && target_.marker().empty() && changes_.deleted > 0 && replaced > 0) {
+  if (target_.replaces_rows && !changes_.held && target_.marker().empty() && changes_.deleted > 0 &&
+      replaced > 0) {
     // One pass over the table serves both.
     const std::string key = join(qualified("", target_.key));
     const std::string keys =
@@ -36,7 +61,20 @@ std::int64_t Applier::execute(const std::string& statement) {
   return changes_.by_key ? session_.execute_by_key(statement) : session_.execute(statement);
 }
 
+void Applier::write_held(const std::string& what, const FewRows& rows,
+                         const Session::Statement& statement) {
+  if (rows.size() > 0) {
+    account(what, std::ssize(rows), session_.execute_on(rows.columns(), *rows.read(), statement));
+  }
+}
+
 void Applier::remove() {
+  if (changes_.held) {
+    write_held("deleted", changes_.held->deleted, [&](const std::string& keys) {
+      return dialect_.delete_from(target_.table, keys + " g", target_.same_key(dialect_, "g"));
+    });
+    return;
+  }
   if (changes_.deleted == 0) {
     return;
   }
@@ -52,6 +90,20 @@ void Applier::remove() {
 }
 
 void Applier::update() {
+  if (changes_.held) {
+    const FewRows& updated = changes_.held->updated;
+    for (const auto& statement : unsettle_intervals(dialect_, target_, updated.columns())) {
+      session_.execute_on(updated.columns(), *updated.read(), statement);
+    }
+    write_held("updated", updated, [&](const std::string& from) {
+      const std::string assignments = join(
+          std::span(updated.columns()).subspan(target_.key.size()), ", ",
+          [](const Column& column) { return fmt::format("{0} = s.{0}", quote_name(column.name)); });
+      return dialect_.update(target_.table, assignments, from + " s",
+                             target_.same_key(dialect_, "s"));
+    });
+    return;
+  }
   const std::int64_t rows = changes_.updated + (target_.versioned ? 0 : changes_.revived);
   if (rows == 0) {
     return;
@@ -70,6 +122,9 @@ void Applier::update() {
   } else if (target_.replaces_rows) {
     statement = dialect_.delete_from(target_.table, known.from, known.where);
   } else {
+    for (const auto& unsettle : unsettle_intervals(dialect_, target_, target_.columns())) {
+      session_.execute(unsettle(dialect_.table(changes_.upserts.value())));
+    }
     std::vector<std::string> assignments;
     for (const std::string& name : names_of(target_.columns())) {
       // Equal keys can still differ, as 1.0 and 1.00 do. Whole numbers cannot, and those are the
@@ -91,7 +146,7 @@ void Applier::update() {
 }
 
 void Applier::insert() {
-  const bool all = target_.versioned || target_.replaces_rows;
+  const bool all = !changes_.held && (target_.versioned || target_.replaces_rows);
   const std::int64_t rows = changes_.inserted + (all ? changes_.updated : -changes_.revived);
   if (rows == 0) {
     return;
@@ -102,11 +157,17 @@ void Applier::insert() {
     columns += ", " + quote_name(valid_from);
     values += ", " + instant_;
   }
+  const auto statement = [&](const std::string& from) {
+    return fmt::format("insert into {} ({}){} select {} from {} s", dialect_.table(target_.table),
+                       columns, dialect_.insert_overriding(), values, from);
+  };
+  if (changes_.held) {
+    write_held("inserted", changes_.held->inserted, statement);
+    return;
+  }
   account("inserted", rows,
-          session_.execute(fmt::format(
-              "insert into {} ({}){} select {} from {} s{}", dialect_.table(target_.table), columns,
-              dialect_.insert_overriding(), values, dialect_.table(changes_.upserts.value()),
-              where_clause(all ? "" : changes_.action_is("s", to_insert)))));
+          session_.execute(statement(dialect_.table(changes_.upserts.value())) +
+                           where_clause(all ? "" : changes_.action_is("s", to_insert))));
 }
 
 void Applier::refill(const TableName& saved) {

@@ -30,6 +30,8 @@ class Applier {
 
  private:
   std::int64_t execute(const std::string& statement);
+  void write_held(const std::string& what, const FewRows& rows,
+                  const Session::Statement& statement);
   void update();
   void insert();
 

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "load/few_rows.h"
 #include "load/staging.h"
 #include "load/target.h"
 
@@ -33,6 +35,14 @@ struct RowMatch {
 /// Just what differs between a target and its source, staged in the target's types. However changes
 /// are found, this is what is guarded, applied and recorded.
 struct ChangeSet {
+  struct Held {
+    FewRows inserted;
+    FewRows updated;  ///< The key, then the columns in which any of them differs.
+    FewRows deleted;  ///< Keys.
+  };
+
+  /// In place of the two scratch tables, for a few rows that only an Applier will read.
+  std::shared_ptr<const Held> held{};
   std::optional<TableName> upserts;
   bool all_new = false;           ///< `upserts` has no action column: every row is to be inserted.
   std::optional<TableName> gone;  ///< Keys, or hashes and counts.

@@ -13,26 +13,35 @@
 namespace martsync {
 namespace {
 
-/// Builds the key, the indexes and the history around the loaded rows. Returns the state to save.
-TableState furnish(LoadContext& context, Session& session, TableLoad& load) {
+/// Builds the history around the loaded rows, and adds the statements that make their key and
+/// indexes to `indexing`. Returns the state to save.
+TableState furnish(LoadContext& context, Session& session, TableLoad& load,
+                   std::vector<std::string>& indexing) {
   const TablePlan& plan = load.plan;
   const TableName& table = plan.copy.table;
   if (!plan.copy.marker().empty()) {
     session.execute(context.dialect.add_column(table, plan.copy.marker(),
                                                context.dialect.type({"", {Kind::TimestampTz}})));
   }
-  Indexes(context, plan, plan.copy).create(session, table);
+  indexing.append_range(Indexes(context, plan, plan.copy).statements(table));
   if (plan.history) {
     ChangeSet versions = load.changes;
     versions.upserts = table;
     create_target(session, context.dialect, *plan.history);
     Applier(session, context.dialect, *plan.history, versions, context.instant).apply();
-    Indexes(context, plan, *plan.history).create(session, plan.history->table);
+    indexing.append_range(Indexes(context, plan, *plan.history).statements(plan.history->table));
   }
   TableState state = load.final_state(context.instant);
   // They are checked, and recorded, once the tables that they refer to are there too.
   state.definition.value().references.clear();
   return state;
+}
+
+/// In one round trip.
+void execute_all(Session& session, const std::vector<std::string>& statements) {
+  if (!statements.empty()) {
+    session.execute(join(statements, "; "));
+  }
 }
 
 void commit(LoadContext& context, Session& session, Transaction& transaction,
@@ -82,7 +91,9 @@ void first_load(LoadContext& context, TableLoad& load, const Scan& rows) {
   Transaction transaction(*session);
   session->move(stage.table, plan.copy.table);
   failpoint("mid_apply");
-  const TableState state = furnish(context, *session, load);
+  std::vector<std::string> indexing;
+  const TableState state = furnish(context, *session, load, indexing);
+  execute_all(*session, indexing);
   session->analyze(plan.copy.table);
   commit(context, *session, transaction, {&load}, {state});
   settle_lake(plan.definition());
@@ -93,12 +104,20 @@ void first_load_together(LoadContext& context, const std::vector<TableLoad*>& lo
   Workers this_thread(1);
   std::vector<TableState> states;
   const Lease<Session> session = context.warehouse.session();
+  std::vector<Scan> scans;
+  std::vector<std::string> creating;
+  std::vector<std::string> indexing;
+  for (const TableLoad* load : loads) {
+    const Scan& scan = scans.emplace_back(rows_of(scans.size()));
+    creating.push_back(
+        create_table_sql(context.dialect, "create table", load->plan.copy.table, scan.columns));
+  }
   Transaction transaction(*session);
+  execute_all(*session, creating);
   for (TableLoad* load : loads) {
     const Stopwatch stopwatch;
     const TableName& table = load->plan.copy.table;
-    const Scan scan = rows_of(states.size());
-    session->execute(create_table_sql(context.dialect, "create table", table, scan.columns));
+    const Scan scan = std::move(scans[states.size()]);
     std::int64_t stored = 0;
     load->source_rows = read_in_lanes(
         scan, this_thread, [&](Rows& rows) { stored = session->load(table, scan, rows); });
@@ -106,9 +125,10 @@ void first_load_together(LoadContext& context, const std::vector<TableLoad*>& lo
     load->changes = Differ(load->staging, load->plan.copy, 0).of_new_rows({table, stored});
     failpoint("after_stage");
     failpoint("mid_apply");
-    states.push_back(furnish(context, *session, *load));
+    states.push_back(furnish(context, *session, *load, indexing));
     load->seconds += stopwatch.seconds();
   }
+  execute_all(*session, indexing);
   failpoint("before_publish");
   commit(context, *session, transaction, loads, states);
 }

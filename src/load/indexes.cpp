@@ -107,7 +107,15 @@ void Indexes::drop(Session& session, bool for_big_load) {
 }
 
 bool Indexes::create(Session& session, const TableName& table) const {
-  bool created = false;
+  const std::vector<std::string> missing = statements(table);
+  for (const std::string& statement : missing) {
+    session.execute(statement);
+  }
+  return !missing.empty();
+}
+
+std::vector<std::string> Indexes::statements(const TableName& table) const {
+  std::vector<std::string> missing;
   constexpr std::size_t room_for_table = 30;
   for (const Wanted& index : wanted_) {
     if (exists(index)) {
@@ -121,11 +129,10 @@ bool Indexes::create(Session& session, const TableName& table) const {
       made.types.push_back(types_.contains(column) ? types_.at(column) : dialect_.type({}));
     }
     if (const std::string statement = dialect_.create_index(table, made); !statement.empty()) {
-      session.execute(statement);
-      created = true;
+      missing.push_back(statement);
     }
   }
-  return created;
+  return missing;
 }
 
 void Indexes::want(const std::vector<std::string>& columns, bool primary) {

@@ -28,6 +28,8 @@ class Indexes {
   void drop(Session& session, bool for_big_load);
   /// Creates those that are missing; the key comes first. True if there were any.
   bool create(Session& session, const TableName& table) const;
+  /// What `create` would run.
+  [[nodiscard]] std::vector<std::string> statements(const TableName& table) const;
 
  private:
   struct Wanted {

@@ -193,7 +193,7 @@ void Publication::apply(const Target& target, const ChangeSet& changes) {
   const auto write_rows = [&] {
     Applier(session_, context_.dialect, target, changes, context_.instant).apply();
   };
-  if (context_.downstream == nullptr || changes.empty()) {
+  if (context_.downstream == nullptr || changes.empty() || changes.held) {
     write_rows();
   } else {
     context_.downstream->write(target, changes, write_rows);

@@ -121,7 +121,8 @@ void publish(LoadContext& context, Session& session, const std::vector<TableLoad
   for (TableLoad* load : loads) {
     for (const ChangeSet* changes : {&load->changes, &load->history_changes}) {
       if (changes == &load->changes || load->plan.history) {
-        context.warehouse.expect_deletes(changes->rows_before, changes->updated + changes->deleted);
+        context.warehouse.expect_deletes(changes->rows_before,
+                                         changes->deleted + (changes->held ? 0 : changes->updated));
       }
     }
     while (!context.warehouse.abilities().alters_with_rows && load->plan.alters() && !load->error) {

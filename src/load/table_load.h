@@ -23,7 +23,9 @@ struct TableLoad {
   std::int64_t source_rows = 0;
   bool keeps_copy = false;      ///< It is a reload, so the table is kept as it was.
   bool needs_all_rows = false;  ///< Its history or its lake has yet to get the rows that are there.
-  bool restores_copy = false;   ///< It is a rollback.
+  bool changes_are_read = true;  ///< By a model or a verdict, so they must be in scratch tables.
+  std::optional<std::int64_t> counted_rows;  ///< The copy's live ones, if they were counted ahead.
+  bool restores_copy = false;                ///< It is a rollback.
   std::optional<Instant>
       shows_time;  ///< The source instant of its rows, where that is not this run's.
 

@@ -11,6 +11,7 @@
 #include "load/publish.h"
 #include "run/model_run.h"
 #include "run/retry.h"
+#include "run/small_tables.h"
 #include "run/upkeep.h"
 
 namespace martsync {
@@ -188,6 +189,7 @@ void SourceSync::stage_all(Jobs& jobs) {
   }
   const std::vector<Job*> waiting = jobs.by_size();
   progress.tables_total = progress.tables_done + std::ssize(waiting);
+  look_ahead(bench_.context, jobs.snapshot(), waiting);
   const std::vector<std::vector<Job*>> tasks = share_out(waiting, bench_.workers.count());
   bench_.workers.for_each(tasks.size(), [&](std::size_t index) {
     const std::vector<Job*>& task = tasks[index];
@@ -218,6 +220,10 @@ void SourceSync::stage(Jobs& jobs, Job& job) {
   load.needs_all_rows =
       lake_starts || (plan.history && !(plan.history->exists && plan.definition().history_in_step));
   load.keeps_copy = job.method.way == Method::Way::Reload;
+  load.changes_are_read =
+      options_.inspect ||
+      std::ranges::any_of(run_.models().graph().models(),
+                          [&](const Model& model) { return model.depends_on(plan.copy.table); });
   job.method = capture.find_changes(job.method);
   if (!job.method.is_fed()) {
     jobs.note_compared(job);

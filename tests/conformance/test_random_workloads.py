@@ -56,7 +56,10 @@ def assert_alike(report, oracles, warehouse):
 def test_the_copy_is_always_one_instant_of_the_source(project, oracle, source, warehouse, seed):
     chance = random.Random(seed)
     project.configure({"shop.*": {"max_deletes": "100%"}})
-    project.split_tables()
+    if seed % 2 == 0:
+        project.split_tables()
+    else:
+        project.hold_small_tables()
 
     with closing(Bank(source, seed)) as bank:
         with bank.trading():

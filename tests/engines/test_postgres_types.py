@@ -53,9 +53,11 @@ def test_values_arrive_and_change_exactly(project, source, warehouse, family):
     wanted = {table_of(case): type_ for case in cases if (type_ := case.type_in(warehouse.engine))}
     assert {table: warehouse.columns(f"shop.{table}")["v"].type for table in wanted} == wanted
 
-    for changes in ("auto", "compare"):
-        if changes == "compare":
-            project.configure({"shop.*": {"changes": changes}})
+    for way in ("auto", "compare", "compare in memory"):
+        if way == "compare in memory":
+            project.hold_small_tables()
+        if way != "auto":
+            project.configure({"shop.*": {"changes": "compare"}})
             assert {table.status for table in project.sync().tables.values()} == {"unchanged"}
         change_tables(source, cases)
 
@@ -64,6 +66,25 @@ def test_values_arrive_and_change_exactly(project, source, warehouse, family):
         project.assert_exact()
         updated = {case.type: report[table_of(case)].updated for case in cases}
         assert updated == {case.type: len(case.values) + 1 for case in cases}
+
+
+@pytest.mark.warehouses("duckdb")
+def test_an_equal_interval_arrives_in_a_table_that_is_updated_in_place(project, source, warehouse):
+    source.sql("""
+        create table terms (id integer primary key, term interval);
+        insert into terms values (1, '1 month'), (2, '0'), (3, '1 day')""")
+    project.sync()
+    warehouse.sql("alter table shop.terms add column note text")
+    source.sql("""
+        update terms set term = (array['30 days', '1 day -24 hours', '2 days'])[id]::interval""")
+
+    project.sync()
+
+    assert warehouse.rows("select term::text from shop.terms order by id") == [
+        ("30 days",),
+        ("1 day -24:00:00",),
+        ("2 days",),
+    ]
 
 
 def test_the_databases_own_settings_do_not_change_a_value(project, source):

@@ -1,6 +1,7 @@
 """A folder in which martsync runs, and a project that syncs the source `shop` from there."""
 
 import json
+import os
 import textwrap
 
 from .judge import differences
@@ -52,6 +53,8 @@ class Project(Folder):
         super().__init__(path)
         self.source = source
         self.warehouse = warehouse
+        # Nearly every table here is tiny, and would never take the ways of one that is not.
+        self.env["MARTSYNC_SMALL_ROWS"] = os.environ.get("MARTSYNC_TEST_SMALL_ROWS", "1")
         self.settings = {}  # More top-level keys, for `configure` to write.
         self.configure()
 
@@ -64,6 +67,10 @@ class Project(Folder):
             lines.append("tables:")
             lines += [f"  {json.dumps(name)}: {json.dumps(it)}" for name, it in tables.items()]
         self.write("\n".join(lines) + "\n")
+
+    def hold_small_tables(self):
+        """Lets small tables be compared in memory, as they are for users."""
+        del self.env["MARTSYNC_SMALL_ROWS"]
 
     def copy(self, table):
         """The rows of a source table's copy, comparable with `source.contents(table)`."""

@@ -17,10 +17,16 @@ DuckDbSession::DuckDbSession(engine::Database& database, const Dialect& dialect,
   connection_.execute(fmt::format("use {}", catalog));
 }
 
+std::int64_t DuckDbSession::execute_on(const Columns& columns, Rows& rows,
+                                       const Statement& statement) {
+  const engine::Feed feed(database_, columns, rows);
+  return connection_.execute(statement(feed.sql()), &feed);
+}
+
 std::int64_t DuckDbSession::load(const TableName& table, const Scan& scan, Rows& rows) {
-  const engine::Feed feed(database_, scan.columns, rows);
-  return connection_.execute(
-      fmt::format("insert into {} select * from {}", dialect_.table(table), feed.sql()), &feed);
+  return execute_on(scan.columns, rows, [&](const std::string& from) {
+    return fmt::format("insert into {} select * from {}", dialect_.table(table), from);
+  });
 }
 
 bool DuckDbSession::has_table(const TableName& table) {

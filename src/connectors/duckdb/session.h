@@ -21,6 +21,7 @@ class DuckDbSession final : public Session {
       engine::Database& database, const Dialect& dialect, std::function<void()> committed = [] {});
 
   std::int64_t execute(const std::string& sql) override { return connection_.execute(sql); }
+  std::int64_t execute_on(const Columns& columns, Rows& rows, const Statement& statement) override;
   void execute_within(const std::string& sql) override { connection_.execute_within(sql); }
   TextTable fetch(const std::string& select) override { return connection_.fetch(select); }
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;

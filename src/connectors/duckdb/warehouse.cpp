@@ -60,7 +60,8 @@ class DuckDbWarehouse final : public Warehouse {
                                      .columnar = true,
                                      .alters_with_rows = false,
                                      .has_grants = false,
-                                     .smallest_share = rows_in_a_group};
+                                     .smallest_share = rows_in_a_group,
+                                     .takes_rows_in_statements = true};
     return abilities;
   }
   [[nodiscard]] const Dialect& dialect() const override { return dialect_; }

@@ -178,10 +178,13 @@ void add_details(Connection& connection, std::vector<Relation>& relations) {
     by_oid[relation.table.identity] = &relation;
   }
   const std::string oids = join(by_oid, ",", [](const auto& entry) { return entry.first; });
+  const std::vector<TextTable> details =
+      connection.fetch_each({fmt::format(columns_query, oids), fmt::format(indexes_query, oids),
+                             fmt::format(references_query, oids)});
 
   std::vector<Relation*> in_order;
   std::vector<DeclaredType> declared;
-  for (const TextRow& row : connection.fetch(fmt::format(columns_query, oids))) {
+  for (const TextRow& row : details.at(0)) {
     Relation* relation = by_oid.at(text(row, 0));
     if (relation->table.columns.empty()) {
       in_order.push_back(relation);
@@ -194,7 +197,7 @@ void add_details(Connection& connection, std::vector<Relation>& relations) {
   }
   set_types(connection, in_order, declared);
 
-  for (const TextRow& row : connection.fetch(fmt::format(indexes_query, oids))) {
+  for (const TextRow& row : details.at(1)) {
     SourceTable& table = by_oid.at(text(row, 0))->table;
     const SourceIndex index{column_names(table, text(row, 1)), flag(row, 2)};
     if (table.key.empty() && index.unique &&
@@ -204,7 +207,7 @@ void add_details(Connection& connection, std::vector<Relation>& relations) {
     table.indexes.push_back(index);
     by_oid.at(text(row, 0))->defers_uniqueness |= !flag(row, 3);
   }
-  for (const TextRow& row : connection.fetch(fmt::format(references_query, oids))) {
+  for (const TextRow& row : details.at(2)) {
     SourceTable& table = by_oid.at(text(row, 0))->table;
     if (number(row, 5) == 1) {
       table.references.push_back(

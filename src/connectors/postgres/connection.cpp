@@ -26,6 +26,18 @@ std::string application_name() {
   return fmt::format("martsync, PID {} on {}", getpid(), host.data());
 }
 
+TextTable text_of(const Result& result) {
+  TextTable table(static_cast<std::size_t>(PQntuples(result.get())));
+  int index = 0;
+  for (TextRow& row : table) {
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      row.push_back(cell(result.get(), index, column));
+    }
+    ++index;
+  }
+  return table;
+}
+
 }  // namespace
 
 Connection::Connection(ConnectionOptions options) : options_(std::move(options)) {
@@ -107,17 +119,13 @@ Result Connection::execute(const std::string& sql) {
   return kept;
 }
 
-TextTable Connection::fetch(const std::string& sql) {
-  const Result result = execute(sql);
-  TextTable table(static_cast<std::size_t>(PQntuples(result.get())));
-  int index = 0;
-  for (TextRow& row : table) {
-    for (int column = 0; column < PQnfields(result.get()); ++column) {
-      row.push_back(cell(result.get(), index, column));
-    }
-    ++index;
-  }
-  return table;
+TextTable Connection::fetch(const std::string& sql) { return text_of(execute(sql)); }
+
+std::vector<TextTable> Connection::fetch_each(const std::vector<std::string>& selects) {
+  start(join(selects, "; "));
+  std::vector<TextTable> tables;
+  drain([&](const Result& result) { tables.push_back(text_of(result)); });
+  return tables;
 }
 
 void Connection::stream(const std::string& sql, const std::function<void(const PGresult*)>& each) {
@@ -138,19 +146,7 @@ void Connection::stream(const std::string& sql, const std::function<void(const P
 
 void Connection::stream_binary(const std::string& sql, const std::vector<Parameter>& parameters,
                                const std::function<void(std::string)>& each) {
-  std::vector<Oid> types;
-  std::vector<const char*> values;
-  std::vector<int> lengths;
-  for (const Parameter& parameter : parameters) {
-    types.push_back(parameter.type);
-    values.push_back(parameter.bytes.data());
-    lengths.push_back(static_cast<int>(parameter.bytes.size()));
-  }
-  const std::vector<int> binary(parameters.size(), 1);
-  if (PQsendQueryParams(handle_.get(), sql.c_str(), static_cast<int>(parameters.size()),
-                        types.data(), values.data(), lengths.data(), binary.data(), 1) == 0) {
-    fail(PQerrorMessage(handle_.get()));
-  }
+  start(sql, parameters);
   PQsetSingleRowMode(handle_.get());
   flush();
   std::exception_ptr failure;
@@ -174,6 +170,15 @@ void Connection::stream_binary(const std::string& sql, const std::vector<Paramet
   if (failure) {
     std::rethrow_exception(failure);
   }
+}
+
+std::int64_t Connection::execute_with(const std::string& sql,
+                                      const std::vector<Parameter>& parameters) {
+  start(sql, parameters);
+  flush();
+  std::int64_t rows = 0;
+  drain([&](Result result) { rows = std::strtoll(PQcmdTuples(result.get()), nullptr, 10); });
+  return rows;
 }
 
 void Connection::start_copy(const std::string& sql) {
@@ -262,15 +267,36 @@ void Connection::abandon_copy() noexcept {
   }
 }
 
-void Connection::start(const std::string& sql) {
+void Connection::check_ready() {
   options_.cancellation.check();
   if (broken_) {
     fail("it failed earlier in this run");
   }
+}
+
+void Connection::start(const std::string& sql) {
+  check_ready();
   if (PQsendQuery(handle_.get(), sql.c_str()) == 0) {
     fail(PQerrorMessage(handle_.get()));
   }
   flush();
+}
+
+void Connection::start(const std::string& sql, const std::vector<Parameter>& parameters) {
+  check_ready();
+  std::vector<Oid> types;
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  for (const Parameter& parameter : parameters) {
+    types.push_back(parameter.type);
+    values.push_back(parameter.bytes.data());
+    lengths.push_back(static_cast<int>(parameter.bytes.size()));
+  }
+  const std::vector<int> binary(parameters.size(), 1);
+  if (PQsendQueryParams(handle_.get(), sql.c_str(), static_cast<int>(parameters.size()),
+                        types.data(), values.data(), lengths.data(), binary.data(), 1) == 0) {
+    fail(PQerrorMessage(handle_.get()));
+  }
 }
 
 void Connection::flush() {

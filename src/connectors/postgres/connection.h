@@ -63,6 +63,8 @@ class Connection {
   /// Runs one statement or several. Returns the last result that has columns, else the last.
   Result execute(const std::string& sql);
   TextTable fetch(const std::string& sql);
+  /// The rows of each of these queries, for one round trip.
+  std::vector<TextTable> fetch_each(const std::vector<std::string>& selects);
   /// Runs one statement and calls `each` for its result, a row at a time.
   void stream(const std::string& sql, const std::function<void(const PGresult*)>& each);
 
@@ -70,6 +72,9 @@ class Connection {
   /// if `each` throws.
   void stream_binary(const std::string& sql, const std::vector<Parameter>& parameters,
                      const std::function<void(std::string)>& each);
+
+  /// Runs one statement with parameters; returns how many rows it changed.
+  std::int64_t execute_with(const std::string& sql, const std::vector<Parameter>& parameters);
 
   /// Runs statements up to a COPY among them.
   void start_copy(const std::string& sql);
@@ -104,7 +109,10 @@ class Connection {
   };
 
   void connect();
+  void check_ready();
   void start(const std::string& sql);
+  /// Asks for the result in binary form. The caller flushes.
+  void start(const std::string& sql, const std::vector<Parameter>& parameters);
   void flush();
   Result next_result();
   /// Reads results to the end or to a COPY, and throws the first error among them.

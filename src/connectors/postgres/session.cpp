@@ -62,17 +62,18 @@ PostgresSession::PostgresSession(const ConnectionOptions& options, const Dialect
       "join (values ('work_mem', 65536), ('maintenance_work_mem', 262144)) v(name, wanted) using "
       "(name)",
       lock_wait().count(), own_writes);
-  connection_.execute(settings);
   if (connection_.version() >= 140000) {
     try {
       // Lets the backend of a killed run notice, and free its locks, in mid-statement.
-      connection_.execute("set client_connection_check_interval = 500");
+      connection_.execute(settings + "; set client_connection_check_interval = 500");
+      return;
     } catch (const Error& error) {
       if (error.code != "22023") {  // Servers on Windows cannot.
         throw;
       }
     }
   }
+  connection_.execute(settings);
 }
 
 std::int64_t PostgresSession::execute(const std::string& sql) {
@@ -85,6 +86,35 @@ std::int64_t PostgresSession::execute_by_key(const std::string& sql) {
       execute("set local enable_hashjoin = off; set local enable_mergejoin = off; " + sql);
   execute("set local enable_hashjoin to default; set local enable_mergejoin to default");
   return rows;
+}
+
+std::int64_t PostgresSession::execute_on(const Columns& columns, Rows& rows,
+                                         const Statement& statement) {
+  std::string bytes;
+  for (Batch batch(columns); rows.next(batch); batch.clear()) {
+    encode(columns, batch, bytes);
+  }
+  // A parameter has the binary form that a field of COPY has, and takes the type of its cast.
+  std::vector<Parameter> parameters;
+  std::vector<std::string> values;
+  for (wire::Reader fields(bytes); !fields.rest().empty();) {
+    fields.take<std::int16_t>();
+    values.push_back("(" +
+                     join(columns, ", ",
+                          [&](const Column& column) {
+                            const auto length = fields.take<std::int32_t>();
+                            if (length < 0) {
+                              return "null::" + dialect_.type(column);
+                            }
+                            parameters.push_back(
+                                {0, std::string(fields.take(static_cast<std::size_t>(length)))});
+                            return fmt::format("${}::{}", parameters.size(), dialect_.type(column));
+                          }) +
+                     ")");
+  }
+  const std::string from = fmt::format("(select * from (values {}) given({}))", join(values),
+                                       join(names_of(columns), ", ", quote_name));
+  return connection_.execute_with(statement(from), parameters);
 }
 
 void PostgresSession::execute_within(const std::string& sql) {

@@ -11,6 +11,7 @@ class PostgresSession : public Session {
 
   std::int64_t execute(const std::string& sql) override;
   std::int64_t execute_by_key(const std::string& sql) override;
+  std::int64_t execute_on(const Columns& columns, Rows& rows, const Statement& statement) override;
   void execute_within(const std::string& sql) override;
   TextTable fetch(const std::string& select) override { return connection_.fetch(select); }
   std::int64_t load(const TableName& table, const Scan& scan, Rows& rows) override;

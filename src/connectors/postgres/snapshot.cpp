@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 
 #include "connectors/postgres/copy_rows.h"
 #include "connectors/postgres/packing.h"
@@ -14,12 +15,16 @@
 namespace martsync::postgres {
 namespace {
 
-/// Runs `work` so that its failure leaves the transaction usable, and returns that failure.
-std::optional<Error> attempt(Connection& connection, const std::function<void()>& work) {
-  connection.execute("savepoint attempt");
+/// Runs `first`, then `work`, so that a failure leaves the transaction usable, and returns that
+/// failure. `first` must be well-formed SQL, or the savepoint that goes with it would not be made.
+std::optional<Error> attempt(Connection& connection, const std::string& first,
+                             const std::function<void()>& work = {}) {
   try {
-    work();
-    connection.execute("release attempt");
+    connection.execute("savepoint attempt; " + first + (work ? "" : "; release attempt"));
+    if (work) {
+      work();
+      connection.execute("release attempt");
+    }
     return std::nullopt;
   } catch (const Error& error) {
     if (!connection.usable() || error.cause == Error::Cause::Cancelled) {
@@ -34,8 +39,7 @@ std::optional<Error> attempt(Connection& connection, const std::function<void()>
 /// come first: LOCK TABLE takes no snapshot. Relations that cannot be locked get a fault.
 void lock_all(Connection& leader, std::vector<Relation>& relations) {
   const auto lock = [&](const std::string& tables, const char* how) {
-    return attempt(leader,
-                   [&] { leader.execute("lock table " + tables + " in access share mode" + how); });
+    return attempt(leader, "lock table " + tables + " in access share mode" + how);
   };
   std::vector<std::string> all;
   for (const Relation& relation : relations) {
@@ -52,7 +56,7 @@ void lock_all(Connection& leader, std::vector<Relation>& relations) {
   for (Relation& relation : relations) {
     if (!relation.table.fault && relation.lock.empty()) {
       relation.table.fault =
-          attempt(leader, [&] { leader.execute("select from " + relation.from + " limit 0"); });
+          attempt(leader, "", [&] { leader.execute("select from " + relation.from + " limit 0"); });
     }
   }
 }
@@ -76,7 +80,7 @@ void describe_again(Connection& leader, std::vector<Relation>& relations) {
     }
     if (table.form == SourceTable::Form::Query) {
       table.fault =
-          attempt(leader, [&] { table = describe_query(leader, table.name, table.sql).table; });
+          attempt(leader, "", [&] { table = describe_query(leader, table.name, table.sql).table; });
     } else if (const auto found = current.find(table.name); found != current.end()) {
       relation = std::move(found->second);
     } else {
@@ -165,6 +169,7 @@ class PostgresSnapshot final : public SharedSnapshot {
 
   Touched touched(const Selection& selection, const std::string& position, const Columns& keys,
                   Workers& workers) override;
+  void foresee(const std::map<TableName, std::string>& positions) override;
 
   Window window(const Selection& selection, const Column& cursor, const std::string& position,
                 std::int64_t lookback) override {
@@ -214,6 +219,8 @@ class PostgresSnapshot final : public SharedSnapshot {
     return read.pages > 0 && (version_ >= 140000 || read.table.estimated_bytes <= part_bytes());
   }
 
+  std::optional<RangeSurvey> take_foreseen(const TableName& table);
+
   TextTable select(const Selection& selection, const std::string& list, const std::string& where,
                    const std::string& ending = "") {
     return readers_->fetch(relation(selection),
@@ -243,7 +250,40 @@ class PostgresSnapshot final : public SharedSnapshot {
   std::vector<SourceTable> tables_;
   std::map<TableName, Relation> relations_;
   std::optional<Readers> readers_;
+  std::mutex foreseen_mutex_;
+  std::map<TableName, RangeSurvey> foreseen_;
 };
+
+void PostgresSnapshot::foresee(const std::map<TableName, std::string>& positions) {
+  std::vector<const Relation*> asked;
+  std::vector<std::string> counts;
+  for (const auto& [name, position] : positions) {
+    const Relation& read = relations_.at(name);
+    if (const std::int64_t horizon = Position::parse(position).horizon;
+        horizon != visibility_.first_unseen) {
+      counts.push_back(fmt::format("select {}, count(*), count(*) filter (where {}) from {}{}",
+                                   asked.size(), young_rows(horizon), read.from,
+                                   where_clause(read.partitions)));
+      asked.push_back(&read);
+    }
+  }
+  if (asked.empty()) {
+    return;
+  }
+  const Relation all{.lock = join(asked, ", ", [](const Relation* read) { return read->lock; })};
+  const TextTable rows = readers_->fetch(all, one_process + join(counts, " union all "));
+  const std::scoped_lock lock(foreseen_mutex_);
+  for (const TextRow& row : rows) {
+    foreseen_[asked.at(std::stoul(row[0].value_or("")))->table.name] = {
+        std::stoll(row[1].value_or("")), std::stoll(row[2].value_or(""))};
+  }
+}
+
+std::optional<RangeSurvey> PostgresSnapshot::take_foreseen(const TableName& table) {
+  const std::scoped_lock lock(foreseen_mutex_);
+  auto found = foreseen_.extract(table);
+  return found ? std::optional(std::move(found.mapped())) : std::nullopt;
+}
 
 Touched PostgresSnapshot::touched(const Selection& selection, const std::string& position,
                                   const Columns& keys, Workers& workers) {
@@ -255,7 +295,8 @@ Touched PostgresSnapshot::touched(const Selection& selection, const std::string&
   const Relation& read = relation(selection);
   const std::string young = young_rows(last.horizon);
   const std::string where = condition(selection);
-  const std::vector<std::string> all = ranges(selection);
+  const std::optional<RangeSurvey> foreseen = take_foreseen(selection.table.name);
+  const std::vector<std::string> all = foreseen ? std::vector<std::string>{""} : ranges(selection);
   std::atomic<std::int64_t> key_bytes = 0;
   std::int64_t key_width = 0;
   for (const Column& key : keys) {
@@ -267,8 +308,9 @@ Touched PostgresSnapshot::touched(const Selection& selection, const std::string&
   std::vector<RangeSurvey> found(all.size());
   workers.for_each(all.size(), [&](std::size_t index) {
     const bool has_room = with_keys && key_bytes <= most_key_bytes;
-    found[index] = survey_range(*readers_, read, both(all[index], where), young, is_bounded(read),
-                                has_room ? keys : Columns{});
+    found[index] = foreseen ? *foreseen
+                            : survey_range(*readers_, read, both(all[index], where), young,
+                                           is_bounded(read), has_room ? keys : Columns{});
     key_bytes += found[index].rows * key_width;
   });
 

@@ -73,6 +73,7 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
       description_ = citus + " on " + description_;
       citus_.emplace(staging_);
       abilities_.distributes = true;
+      abilities_.takes_rows_in_statements = false;
       first->retire();
     }
   }
@@ -228,6 +229,7 @@ class PostgresWarehouse final : public Warehouse, public Triggered {
                        .columnar = false,
                        .alters_with_rows = true,
                        .has_grants = true,
+                       .takes_rows_in_statements = true,
                        .has_partitions = true,
                        .binds_views = true};
   PostgresDialect dialect_;
