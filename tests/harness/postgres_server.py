@@ -26,6 +26,8 @@ host all         all      127.0.0.1/32 scram-sha-256
 
 
 def find_bin_dir() -> Path:
+    if chosen := os.environ.get("MARTSYNC_TEST_POSTGRES_BIN"):
+        return Path(chosen)
     debian = list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     if debian:
         return max(debian, key=lambda path: float(path.parts[-3])).parent
