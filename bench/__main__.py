@@ -45,6 +45,7 @@ cases (copy and patterns run by default):
   push-duckdb, push-postgres            1 million rows, and 1, by each way group: push
   distant-source, distant-warehouse     small tables, 20 ms away           group: distant
   serve                                 alone: the dashboard with a year of runs, and an idle serve
+  cluster                               alone: what a row costs on MARTSYNC_TEST_CITUS_URL
   copy                                  load, changed and unchanged
   patterns                              cursor-duckdb, verify, history and mask, on orders
 
@@ -74,7 +75,7 @@ def _parse_arguments() -> argparse.Namespace:
     data_sets = [data_set.name for data_set in DATA_SETS]
     tools = [tool.name for tool in schedule.all_tools(_BINARY)]
     for option, known, listing in (
-        ("--case", [*schedule.CASES, *schedule.GROUPS, "serve"], "see below"),
+        ("--case", [*schedule.CASES, *schedule.GROUPS, "serve", "cluster"], "see below"),
         ("--data", data_sets, ", ".join(data_sets)),
         ("--tool", tools, ", ".join(tools)),
     ):
@@ -107,11 +108,13 @@ def _install(tools: Sequence[Tool]) -> tuple[list[Tool], dict[str, str]]:
 
 def main() -> int:
     arguments = _parse_arguments()
-    if arguments.case == ["serve"]:
+    if arguments.case in (["serve"], ["cluster"]):
         os.environ["MARTSYNC_BINARY"] = str(arguments.martsync)
-        from bench import serve  # The tests' harness reads that variable as it is imported.
+        from bench import cluster, serve  # The tests' harness reads that as it is imported.
 
-        return serve.run(arguments.rounds, arguments.scale)
+        alone = serve if arguments.case == ["serve"] else cluster
+        status: int = alone.run(arguments.rounds, arguments.scale)
+        return status
     asked_for = arguments.case or schedule.DEFAULT_CASES
     cases = {case for name in asked_for for case in schedule.GROUPS.get(name, (name,))}
     data_sets = [d for d in DATA_SETS if not arguments.data or d.name in arguments.data]
