@@ -209,7 +209,7 @@ def test_names_that_differ_in_case_arrive_apart_or_are_refused_by_name(project, 
 
 @pytest.mark.warehouses("duckdb")
 def test_a_not_null_that_is_not_valid_makes_no_key(project, source):
-    if int(source.value("show server_version_num")) < 180000:
+    if source.server.version < 18:
         pytest.skip("NOT NULL can be NOT VALID from version 18 on")
     source.sql("""
         create table codes (code integer unique, n integer);

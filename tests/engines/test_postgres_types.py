@@ -44,7 +44,7 @@ def change_tables(source, cases):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_values_arrive_and_change_exactly(project, source, warehouse, family):
-    cases = FAMILIES[family]
+    cases = [case for case in FAMILIES[family] if case.since <= source.server.version]
     create_tables(source, cases)
 
     project.sync()

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import contextmanager
 
 import psycopg
+import pytest
 
 from tests.harness.postgres_database import PASSWORD, PostgresDatabase, scratch_server
 from tests.harness.project import Project
@@ -97,6 +98,11 @@ class PostgresFeed(Feed):
 class PostgresLog(PostgresFeed):
     method = "log"
     follows_bags = True
+
+    def __init__(self, server):
+        if server.version < 14:
+            pytest.skip("changes: log needs PostgreSQL 14 or later")
+        super().__init__(server)
 
     def publication(self):
         return self.database.value("select pubname from pg_publication")

@@ -23,7 +23,8 @@ log_only = pytest.mark.feeds("postgres_log")
 @log_only
 def test_a_row_of_any_type_is_the_same_from_the_log_as_from_a_snapshot(project, feed, shop):
     """One table for each type, since one that only the server can print speaks for its table."""
-    cases = {f"t{n}": case for n, case in enumerate(chain(*FAMILIES.values()))}
+    known = [case for case in chain(*FAMILIES.values()) if case.since <= shop.server.version]
+    cases = {f"t{n}": case for n, case in enumerate(known)}
     cases["generated"] = FAMILIES["numbers"][2]
     numbers = ["0", "0.00", "-0.00001", "10000", "1e8", "0.5000", "-9999.99990", "10001.0001"]
     shop.sql(USER_TYPES)

@@ -13,7 +13,7 @@ from .postgres_server import PostgresServer
 # martsync never gets a superuser: it reads as a role that cannot write, and loads as a mere owner.
 PASSWORD = "never-print-me"
 _ROLES = f"""
-    create role reader login password '{PASSWORD}' in role pg_read_all_data;
+    create role reader login password '{PASSWORD}';
     alter role reader set default_transaction_read_only = on;
     create role loader login password '{PASSWORD}';
     create role analyst login password '{PASSWORD}'"""
@@ -53,6 +53,8 @@ def scratch_server():
 def add_roles(server):
     with psycopg.connect(server.url()) as admin:
         admin.execute(_ROLES)
+        if server.version >= 14:
+            admin.execute("grant pg_read_all_data to reader")
 
 
 class PostgresDatabase(Database):
@@ -91,7 +93,12 @@ class PostgresDatabase(Database):
 
     @classmethod
     def source(cls, server, name="shop", options=""):
-        return cls(server, name, owner="postgres", user="reader", options=options)
+        source = cls(server, name, owner="postgres", user="reader", options=options)
+        if server.version < 14:
+            source.sql("""
+                alter default privileges grant usage on schemas to reader;
+                alter default privileges grant select on tables to reader""")
+        return source
 
     @classmethod
     def warehouse(cls, server):

@@ -64,6 +64,11 @@ class PostgresServer(Server):
         super().__init__(settings, directory)
         self.account = _server_account()
 
+    @property
+    def version(self) -> int:
+        """The major one, once it has started."""
+        return int((self.data_dir / "PG_VERSION").read_text())
+
     def url(self, database: str = "postgres", user: str = "postgres", password: str = "") -> str:
         login = quote(user, safe="") + (":" + quote(password, safe="") if password else "")
         return f"postgresql://{login}@127.0.0.1:{self.port}/{quote(database, safe='')}"
@@ -109,6 +114,7 @@ class PostgresServer(Server):
     def _command(self) -> list[str]:
         settings = {
             "timezone": "UTC",
+            "password_encryption": "scram-sha-256",
             **self.settings,
             "port": self.port,
             "listen_addresses": "127.0.0.1",

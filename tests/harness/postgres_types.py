@@ -20,6 +20,7 @@ class Case:
     values: list[str]
     duckdb: str | None = "VARCHAR"  # None: any type that holds the values.
     postgres: str | None = "the same"
+    since: int = 13  # The first version that has it.
 
     def type_in(self, engine):
         wanted = getattr(self, engine)
@@ -56,9 +57,10 @@ FAMILIES = {
         Case("numeric(38,0)", [_NINES, f"-{_NINES}", "1e37", "1"], "DECIMAL(38,0)"),
         Case("numeric(38,37)", [f"9.{_NINES[1:]}", "-1e-37"], "DECIMAL(38,37)"),
         Case("numeric(39,0)", [f"9{_NINES}", "0"]),
-        Case("numeric(3,-2)", ["99900", "-100"], None),
-        Case("numeric(2,5)", ["0.00099", "-0.00001"], None),
-        Case("numeric", ["12345678901234567.891", "1.0", "1.00", "1e400", "-1e-400", *_SPECIAL]),
+        Case("numeric(3,-2)", ["99900", "-100"], None, since=15),
+        Case("numeric(2,5)", ["0.00099", "-0.00001"], None, since=15),
+        Case("numeric", ["12345678901234567.891", "1.0", "1.00", "1e400", "-1e-400", "NaN"]),
+        Case("numeric", _SPECIAL, since=14),
         Case("money", ["1234.56", "-92233720368547758.08", "0"], None, None),
     ],
     "text": [
@@ -115,7 +117,7 @@ FAMILIES = {
         Case("int4range", ["empty", "[1,5)", "(,)"]),
         Case("numrange", ["[1.0,2)", "[1.00,2)"]),
         Case("tstzrange", ["[2024-01-01 10:00+02,infinity)", "empty"]),
-        Case("datemultirange", ["{}", "{[2024-01-01,2024-02-01),[2025-01-01,)}"]),
+        Case("datemultirange", ["{}", "{[2024-01-01,2024-02-01),[2025-01-01,)}"], since=14),
         Case("inet", ["192.0.2.1", "192.0.2.1/24", "2001:db8::1"]),
         Case("cidr", ["192.0.2.0/24", "192.0.2.1/32"]),
         Case("macaddr", ["08:00:2b:01:02:03", "ff:ff:ff:ff:ff:ff"]),
