@@ -94,6 +94,6 @@ def run(rounds: int, scale: float) -> int:
         add_roles(server)
         citus.as_superuser(f"alter database {citus.name} set citus.shard_count = {_SHARDS}")
         project = Project(Path(folder), PostgresDatabase.source(server), citus)
-        for rows in (2000, round(2_000_000 * scale)):
+        for rows in (2000, round(1_000_000 * scale)):
             _measure(project, rows, rounds)
     return 0

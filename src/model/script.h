@@ -29,7 +29,12 @@ class Script {
   void run(const std::string& statement) { landing_.blocks.back().steps.push_back({statement}); }
 
   /// An empty work table with the columns of the SELECT.
-  TableName table_for(const std::string& select) {
+  TableName table_for(std::string select) {
+    // The clock can be read only during a write.
+    const std::string no_time = "cast(null as " + dialect_.type({"", {Kind::TimestampTz}}) + ")";
+    for (std::size_t at = 0; (at = select.find(clock, at)) != std::string::npos;) {
+      select.replace(at, clock.size(), no_time);
+    }
     TableName table = prefix_.with_suffix(std::to_string(landing_.work_tables.size()));
     session_.execute(
         dialect_.create_as(table, "select * from (" + select + ") q where 1 = 0", true));

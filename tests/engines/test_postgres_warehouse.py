@@ -5,6 +5,7 @@ import pytest
 
 from tests.harness.postgres_database import PASSWORD
 from tests.harness.shop import CHANGES, change_orders, create_orders
+from tests.harness.waiting import wait_until
 
 pytestmark = pytest.mark.warehouses("postgres")
 
@@ -91,7 +92,8 @@ def test_a_connection_lost_before_the_commit_is_not_taken_for_success(project, w
     theirs = "from pg_stat_activity where datname = 'dw' and usename = 'loader'"
 
     with project.sync_paused_at("before_commit") as run, warehouse.connect() as admin:
-        admin.execute(f"set role none; select pg_terminate_backend(pid, 60000) {theirs}")
+        admin.execute(f"set role none; select pg_terminate_backend(pid) {theirs}")
+        wait_until(lambda: not admin.execute(f"select {theirs}").rowcount, "its sessions end")
         status = run.finish().expect(0, 1).status
 
     if status == 0:

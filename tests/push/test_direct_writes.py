@@ -54,6 +54,25 @@ def test_inserts_updates_and_deletes_reach_the_entity_and_the_history(till, good
     assert (report["till.sales"].rows, report["till.sales"].events) == (2, [])
 
 
+def test_late_rows_and_refused_or_undone_writes_leave_the_entity_alone(till, goods):
+    goods({**GOODS, "delete_when": "any"}, sequence="qty")
+    sell = "insert into till.sales (id, item, qty, _delete) values "
+    with closing(till.warehouse.connect()) as client:
+        client.execute(sell + "(1, 'tea', 1, null), (2, 'jam', 2, null), (2, 'old', 1, null)")
+        client.execute("insert into till.prices (sale, price) values (1, 5), (2, 6)")
+        client.execute(sell + "(1, null, 9, 'true')")
+        client.execute(sell + "(1, 'late', 8, null)")
+        client.execute("begin")
+        client.execute(sell + "(3, 'oil', 1, null)")
+        assert len(client.execute(ALL_GOODS).fetchall()) == 2
+        client.execute("rollback")
+        with pytest.raises(Exception, match="NULL in its key"):
+            client.execute(sell + "(4, 'fig', 1, null), (null, 'nut', 1, null)")
+
+    assert till.rows() == [(2, "jam", 2)]
+    assert till.rows(ALL_GOODS) == [(2, "JAM", 6)]
+
+
 def test_a_table_with_masks_refuses_them(till):
     till.folder.sync()
     till.configure(mask={"item": "nullify"})
@@ -79,19 +98,18 @@ def test_the_entity_changes_and_rolls_back_with_the_writer(till, goods):
     assert till.rows(ALL_GOODS) == []
 
 
-@on_postgres
 def test_writers_of_two_tables_and_a_sync_leave_the_entity_whole(till, goods):
     goods()
 
     def write(statement):
-        with till.warehouse.connect() as client:
+        with closing(till.warehouse.connect()) as client:
             for number in range(40):
                 client.execute(statement.format(number))
 
     with ThreadPoolExecutor() as pool:
         statements = (
-            "insert into till.sales values ({}, 'a')",
-            "insert into till.prices values ({}, 1)",
+            "insert into till.sales (id, item) values ({}, 'a')",
+            "insert into till.prices (sale, price) values ({}, 1)",
         )
         writers = [pool.submit(write, statement) for statement in statements]
         till.folder.sync("--full")
@@ -100,12 +118,11 @@ def test_writers_of_two_tables_and_a_sync_leave_the_entity_whole(till, goods):
     assert set(till.rows(ALL_GOODS)) == {(number, "A", 1) for number in range(40)}
 
 
-@on_postgres
 def test_another_model_is_behind_until_the_next_sync(till):
     till.settings["models"] = {"mart.sold": {"sql": "select sum(qty) as qty from till.sales"}}
     till.configure()
     till.folder.sync()
-    till.warehouse.sql("insert into till.sales values (1, 'tea', 2)")
+    till.warehouse.sql("insert into till.sales (id, item, qty) values (1, 'tea', 2)")
 
     assert till.folder.run("status", "--format", "json").tables["mart.sold"].state == "behind"
     till.folder.sync()
@@ -115,7 +132,10 @@ def test_another_model_is_behind_until_the_next_sync(till):
 @on_postgres
 def test_a_subscription_feeds_it(till, goods):
     goods()
-    with logged_server() as server, closing(PostgresDatabase.source(server)) as shop:
+    with (
+        logged_server() as server,
+        closing(PostgresDatabase(server, "shop", owner="postgres", user="keeper")) as shop,
+    ):
         shop.sql("""
             create schema till;
             create table till.sales (id integer primary key, item text, qty integer);
@@ -147,7 +167,6 @@ def test_a_writer_needs_only_the_right_to_insert(till, goods):
     assert till.rows(ALL_GOODS) == [(1, "MINT", None)]
 
 
-@on_postgres
 def test_a_late_row_leaves_the_stored_one_whole_and_no_sequence_bars_none(till):
     till.configure(sequence="qty")
     till.push("id,item,qty,_delete", "1,tea,5,", "2,,8,true")
