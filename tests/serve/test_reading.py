@@ -55,7 +55,7 @@ def test_query_and_status_work_while_a_run_holds_the_file(project, source, wareh
             {"id": 1, "first": True, "no": None},
         ]
         project.run("query", "from shop.orders", "--output", "out.parquet").expect(0)
-        assert duckdb.sql(f"select sum(id) from '{project.path}/out.parquet'").fetchone() == (55,)
+        assert duckdb.sql(f"select sum(id) from '{project.path}/out.parquet'").fetchall() == [(55,)]
         assert project.report("status")["orders"].rows == 10
         assert "no_such" in project.run("query", "select no_such from shop.orders").expect(1).stderr
         project.env["MARTSYNC_LOCK_WAIT"] = "1"

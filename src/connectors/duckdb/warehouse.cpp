@@ -324,9 +324,9 @@ void DuckDbWarehouse::with_users_names(const std::function<void(engine::Connecti
     run(connection);
   } catch (const Error& error) {
     const std::string name = own_name(options_.url);
-    if (lower_case(error.message).find("catalog \"" + lower_case(name) + "\"") ==
-            std::string::npos &&
-        error.message.find("schema \"" + name + "\" does not exist") == std::string::npos) {
+    const std::string message = lower_case(error.message);
+    const std::string lead = "schema \"" + lower_case(name);
+    if (!message.contains(lead + "\" does not exist") && !message.contains(lead + ".")) {
       throw;
     }
     connection.execute(
