@@ -37,7 +37,8 @@ def to_postgres(database: duckdb.DuckDBPyConnection, plan: Plan) -> None:
     """The extension writes on one connection for each statement, so the plan's streams help."""
 
     def remotely(statements: list[str]) -> str:
-        return f"call postgres_execute('copy', {literal(';'.join(statements))})"
+        block = f"do $$ begin {';'.join(statements)}; end $$"  # It takes one statement only.
+        return f"call postgres_execute('copy', {literal(block)})"
 
     schema, count = plan["schema"], plan["parallelism"]
     database.execute(f"attach {literal(plan['warehouse'])} as copy (type postgres)")
