@@ -201,8 +201,18 @@ void Connection::check(Result& result, const Feed* feed) {
   if (message == nullptr) {
     return;
   }
-  if (feed != nullptr) {
-    feed->rethrow_failure();
+  constexpr const char* no_room = "failed to allocate data";
+  try {
+    if (feed != nullptr) {
+      feed->rethrow_failure();
+    }
+  } catch (const std::exception& fault) {
+    // The vectors that a feed fills count against the limit, and DuckDB throws through its C API.
+    if (dynamic_cast<const Error*>(&fault) != nullptr ||
+        !std::string_view(fault.what()).contains(no_room)) {
+      throw;
+    }
+    message = "Out of Memory Error: failed to allocate data for a long value";
   }
   database_.cancellation_.check();
   Error error(first_paragraph(message));
@@ -221,7 +231,7 @@ void Connection::check(Result& result, const Feed* feed) {
   } else if (type == DUCKDB_ERROR_FATAL || type == DUCKDB_ERROR_INTERNAL) {
     error.spreads = true;  // DuckDB does no more work after these.
   } else if ((type == DUCKDB_ERROR_OUT_OF_MEMORY || says("failed to pin block") ||
-              says("could not allocate block")) &&
+              says("could not allocate block") || says(no_room)) &&
              database_.double_memory()) {
     error.retry = Error::Retry::Now;
   }

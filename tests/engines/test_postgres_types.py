@@ -87,6 +87,13 @@ def test_an_equal_interval_arrives_in_a_table_that_is_updated_in_place(project, 
     ]
 
 
+@pytest.mark.warehouses("duckdb")
+def test_a_value_larger_than_the_usual_memory_arrives(project, source, warehouse):
+    source.sql("create table notes as select repeat('x', 70000000) as body")
+    project.sync()
+    assert warehouse.value("select strlen(body) from shop.notes") == 70_000_000
+
+
 def test_the_databases_own_settings_do_not_change_a_value(project, source):
     source.sql("""
         create type reading as (at timestamptz, took interval, level float8, raw bytea);

@@ -117,11 +117,17 @@ def test_a_value_of_100_megabytes(project, source, warehouse, measure):
         create table files (id integer primary key, body text, raw bytea);
         insert into files values (1, repeat('0123456789', 10000000), null),
             (2, 'short', repeat('9876543210', 10000000)::bytea)""")
-    measure("first load", 1024)
+    measure("first load", 2048)
     source.sql("update files set body = body || '!'")
-    measure("changed", 1024)
-
+    measure("changed", 2048)
     assert warehouse.rows(facts.format("shop.files")) == source.rows(facts.format("files"))
+
+    project.settings["mask_key"] = "k" * 32
+    project.configure({"shop.files": {"mask": {"body": "redact"}, "history": True}})
+    source.sql("update files set body = body || '?'")
+    measure("masked, with history", 2048)
+    sizes = "select max(length(body)) < 100, max(octet_length(raw)) from shop.files__history"
+    assert warehouse.rows(sizes) == [(True, 100_000_000)]
 
 
 KEYS = {
