@@ -33,7 +33,9 @@ def run(engine: Engine, referee: Referee, source: Source, tool: Martsync) -> Non
             for name, door in doors.items():
                 with referee.lab.job(source, engine, name) as job:
                     with door(referee, tool, job) as push:
-                        runs = {"many rows": [push(many)], "one row": list(map(push, singles))}
+                        runs = {"many rows": [push(many)]}
+                        job.warehouse.settle()
+                        runs["one row"] = list(map(push, singles))
                     _record(referee, job, name, runs)
 
 

@@ -136,7 +136,8 @@ std::string HttpServer::read_all(const Body& body, std::size_t most) {
         text.append(bytes, count);
         return text.size() <= most;
       })) {
-    throw Error::usage(text.size() > most ? "the request is too long"
+    throw Error::usage(text.size() > most ? "the request is too long: the limit is " +
+                                                std::to_string(most >> 10) + " KiB"
                                           : "the request was cut short");
   }
   return text;

@@ -123,6 +123,8 @@ def test_serve_answers_a_push_once_it_is_durable(till):
         assert serve.request(url, b"id,item\n1,tea\n").status == 401
         assert serve.request(url, b"id,item\n,tea\n", TOKEN).status == 400
         assert serve.request(url + "s", b"id,item\n1,tea\n", TOKEN).status == 400
+        too_big = serve.request(url, b"id\n", TOKEN, Content_Length=str(2**30 + 1))
+        assert (too_big.status, "1 GB at most" in too_big.text) == (400, True)
         assert till.push("id,item,qty", "2,jam,1").changes == (1, 0, 0)
         answer = serve.request(url, b'{"id": 1, "item": "tea"}', TOKEN)
     assert json.loads(answer.text)["tables"][0]["inserted"] == 1

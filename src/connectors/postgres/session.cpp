@@ -247,8 +247,12 @@ void PostgresSession::retype(const TableName& table, const Column& from, const C
 
 void PostgresSession::analyze(const TableName& table) {
   // A small sample is enough to choose a join; autovacuum takes a full one in its own time.
-  execute("set default_statistics_target = 5; analyze " + dialect_.table(table) +
-          "; reset default_statistics_target");
+  // Each sampled row costs the square of its columns.
+  execute(fmt::format(
+      "select set_config('default_statistics_target', case when relnatts > 250 then '1' else '5' "
+      "end, false) from pg_class where oid = {}::regclass; analyze {}; "
+      "reset default_statistics_target",
+      quote_text(dialect_.table(table)), dialect_.table(table)));
 }
 
 }  // namespace martsync::postgres
