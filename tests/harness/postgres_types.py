@@ -48,6 +48,7 @@ FAMILIES = {
         Case("oid", ["0", "4294967295"], None),
         Case("real", ["7.654321", "1e-45", "3.4028235e38", *_SPECIAL, "-0"], "FLOAT"),
         Case("double precision", ["0.30000000000000004", "5e-324", *_SPECIAL, "-0"], "DOUBLE"),
+        Case("numeric", _SPECIAL, since=14),
     ],
     "decimals": [
         Case("numeric(4,2)", ["-99.99", "0.01", "0", "10"], "DECIMAL(4,2)"),
@@ -60,7 +61,6 @@ FAMILIES = {
         Case("numeric(3,-2)", ["99900", "-100"], None, since=15),
         Case("numeric(2,5)", ["0.00099", "-0.00001"], None, since=15),
         Case("numeric", ["12345678901234567.891", "1.0", "1.00", "1e400", "-1e-400", "NaN"]),
-        Case("numeric", _SPECIAL, since=14),
         Case("money", ["1234.56", "-92233720368547758.08", "0"], None, None),
     ],
     "text": [

@@ -145,6 +145,7 @@ def test_a_subscription_feeds_it(till, goods):
         with psycopg.connect(till.warehouse.client_url, autocommit=True) as admin:
             admin.execute(
                 f"create subscription sales connection '{shop.client_url}' publication sales"
+                + (" with (run_as_owner = true)" if server.version >= 16 else "")
             )
             try:
                 wait_until(lambda: len(till.rows(ALL_GOODS)) == 2, "the first rows arrive")
