@@ -106,6 +106,7 @@ def test_query_writes_parquet(project, source):
 
 
 @pytest.mark.sources("postgres")
+@pytest.mark.long
 def test_deletes_scattered_over_a_large_table_find_room(project, source, warehouse):
     """DuckDB takes more memory to note them than it is given at first."""
     source.sql("""

@@ -93,7 +93,7 @@ def test_chinooks_star_adds_up(mart, source, warehouse):
     assert warehouse.value(total) == Decimal("2328.60")
 
     source.sql("""
-        update "Genre" set "Name" = 'Stone' where "Name" = 'Rock';
+        update "Genre" set "Name" = 'Swing' where "Name" = 'Jazz';
         update "Invoice" set "CustomerId" = 1 where "InvoiceId" < 9;
         delete from "InvoiceLine" where "InvoiceLineId" = 1""")
     assert mart.sync()["report"].method == "incremental"
