@@ -1,6 +1,7 @@
 """The command line of `./dev bench`."""
 
 import argparse
+import importlib
 import json
 import os
 import signal
@@ -17,6 +18,8 @@ from bench.targets import judge
 from bench.tools.tool import Tool
 
 _BINARY = REPOSITORY / "build" / "martsync"
+
+_ALONE = ("serve", "cluster", "interfaces")  # Each is a module, and runs with no other case.
 
 _DESCRIPTION = """\
 Runs martsync and its peers in turn on the same data, checks every result, and prints median
@@ -46,6 +49,7 @@ cases (copy and patterns run by default):
   distant-source, distant-warehouse     small tables, 20 ms away           group: distant
   serve                                 alone: the dashboard with a year of runs, and an idle serve
   cluster                               alone: what a row costs on MARTSYNC_TEST_CITUS_URL
+  interfaces                            alone: the library and Python beside the command
   copy                                  load, changed and unchanged
   patterns                              cursor-duckdb, verify, history and mask, on orders
 
@@ -75,7 +79,7 @@ def _parse_arguments() -> argparse.Namespace:
     data_sets = [data_set.name for data_set in DATA_SETS]
     tools = [tool.name for tool in schedule.all_tools(_BINARY)]
     for option, known, listing in (
-        ("--case", [*schedule.CASES, *schedule.GROUPS, "serve", "cluster"], "see below"),
+        ("--case", [*schedule.CASES, *schedule.GROUPS, *_ALONE], "see below"),
         ("--data", data_sets, ", ".join(data_sets)),
         ("--tool", tools, ", ".join(tools)),
     ):
@@ -108,11 +112,10 @@ def _install(tools: Sequence[Tool]) -> tuple[list[Tool], dict[str, str]]:
 
 def main() -> int:
     arguments = _parse_arguments()
-    if arguments.case in (["serve"], ["cluster"]):
+    if arguments.case in ([name] for name in _ALONE):
         os.environ["MARTSYNC_BINARY"] = str(arguments.martsync)
-        from bench import cluster, serve  # The tests' harness reads that as it is imported.
-
-        alone = serve if arguments.case == ["serve"] else cluster
+        # The tests' harness reads that variable as it is imported.
+        alone = importlib.import_module(f"bench.{arguments.case[0]}")
         status: int = alone.run(arguments.rounds, arguments.scale)
         return status
     asked_for = arguments.case or schedule.DEFAULT_CASES

@@ -15,6 +15,7 @@ from bench.install import REPOSITORY
 from bench.targets import INTERFACE_SHARE
 from tests.harness.installs import environment_with, make_wheel
 from tests.harness.postgres_server import PostgresServer
+from tests.harness.run import BINARY
 
 type Sync = Callable[[str, Path], float]  # From a source to a warehouse, in seconds.
 
@@ -69,11 +70,11 @@ def _time_all(
     return times
 
 
-def run(binary: Path, rounds: int, scale: float) -> int:
+def run(rounds: int, scale: float) -> int:
     """Returns the exit status."""
     missed = False
     with TemporaryDirectory() as scratch, PostgresServer({}) as server:
-        syncs = _interfaces(binary.resolve(), Path(scratch))
+        syncs = _interfaces(BINARY, Path(scratch))
         for rows in (1000, round(2_000_000 * scale)):
             with psycopg.connect(server.url(), autocommit=True) as connection:
                 connection.execute(_TABLE.format(rows=rows))
