@@ -37,13 +37,12 @@ def to_postgres(database: duckdb.DuckDBPyConnection, plan: Plan) -> None:
     """The extension writes on one connection for each statement, so the plan's streams help."""
 
     def remotely(statements: list[str]) -> str:
-        block = f"do $$ begin {';'.join(statements)}; end $$"  # It takes one statement only.
-        return f"call postgres_execute('copy', {literal(block)})"
+        return f"call postgres_execute('copy', {literal(';'.join(statements))}, prepare = false)"
 
     schema, count = plan["schema"], plan["parallelism"]
     database.execute(f"attach {literal(plan['warehouse'])} as copy (type postgres)")
     database.execute(remotely([f"create schema {schema}", *plan["create"]]))
-    database.execute("call pg_clear_cache()")
+    database.execute("call postgres_clear_cache()")
     inserts = [
         [
             f"insert into copy.{schema}.{piece['table']} "

@@ -32,6 +32,13 @@ def usage(project, serve):
     }
 
 
+def has_arrived(project, serve, id_):
+    count = f"select count(*) from shop.orders where id = {id_}"
+    if project.warehouse.engine == "duckdb":
+        return int(serve.query(count)[1][0]) == 1
+    return project.warehouse.value(count) == 1
+
+
 @pytest.mark.long
 @pytest.mark.feeds("postgres_log")
 def test_memory_and_files_stay_flat(project, shop):
@@ -54,9 +61,7 @@ def test_memory_and_files_stay_flat(project, shop):
             time.sleep(1)  # This sets the rate, and waits for nothing.
             if turn % 30 == 0:
                 samples.append(usage(project, serve))
-                print(turn, samples[-1])
-        newest = f"select count(*) from shop.orders where id = {ROWS + turn}"
-        wait_until(lambda: int(serve.query(newest)[1][0]) == 1, "the last change arrives")
+        wait_until(lambda: has_arrived(project, serve, ROWS + turn), "the last change arrives")
         serve.stop()
 
     project.assert_exact()
