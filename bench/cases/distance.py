@@ -24,7 +24,7 @@ _TABLES = (1, 100)
 def run(end: End, referee: Referee, tools: Sequence[Tool]) -> None:
     lab = referee.lab
     server = lab.source_server if end == "source" else lab.warehouse_server
-    with Proxy(server.port, _ROUND_TRIP_SECONDS) as proxy:  # type: ignore[no-untyped-call]
+    with Proxy(server.port, _ROUND_TRIP_SECONDS) as proxy:
         ports = f":{server.port}/", f":{proxy.port}/"
         for tables in _TABLES:
             source = lab.source(replace(SMALL, name=f"{tables} of 200 rows", tables=tables))
