@@ -107,7 +107,7 @@ Method choose_method(const TablePlan& plan, Snapshot& snapshot, bool full) {
   if (std::string why = snapshot.why_untracked(plan.request.table, position); !why.empty()) {
     return {Way::Compare, why};
   }
-  if (snapshot.hasher() != nullptr && plan.shape.rewriting) {
+  if (snapshot.hasher() != nullptr && plan.shape.transform) {
     return {Way::Compare, "its copy is transformed, so the source's hashes say nothing of it"};
   }
   if (snapshot.hasher() != nullptr) {

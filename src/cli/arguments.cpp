@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <array>
 #include <ranges>
@@ -23,7 +24,7 @@ Results go to standard output, progress and errors to standard error.
 Exit status: 0 all done, 1 something failed or was refused, 2 could not start.
 For a command's options and examples: martsync COMMAND --help)";
 
-bool is_url(const std::string& word) { return word.find("://") != std::string::npos; }
+bool is_url(const std::string& word) { return word.contains("://"); }
 
 Format read_format(const std::string& name) {
   if (name == "text") {
@@ -368,7 +369,7 @@ Examples:
         known.push_back("--" + name);
       }
     }
-    if (std::ranges::count(known, word) > 0) {
+    if (std::ranges::contains(known, word)) {
       return Error::usage(word + " must come after " + chosen().get_name(), see_help());
     }
     return Error::usage("unknown option" + (may_hold_password(word) ? "" : " " + word),
@@ -462,7 +463,7 @@ std::vector<CommandHelp> describe_commands() {
 
 bool asks_for_json(const std::vector<std::string>& words, const std::string& option) {
   const std::array<std::string, 2> apart{option, "json"};
-  return std::ranges::count(words, option + "=json") > 0 ||
+  return std::ranges::contains(words, option + "=json") ||
          !std::ranges::search(words, apart).empty();
 }
 

@@ -95,7 +95,7 @@ std::size_t display_width(std::string_view text) {
 
 std::string shell_quoted(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-./:@%+,").find(c) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("_-./:@%+,").contains(c);
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) {
     return std::string(word);

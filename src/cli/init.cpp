@@ -41,7 +41,7 @@ warehouse: {warehouse}
 
 std::string yaml_text(const std::string& text) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-./:@%?&=${}").find(c) != std::string::npos;
+    return std::isalnum(c) != 0 || std::string_view("_-./:@%?&=${}").contains(c);
   };
   const bool plain = std::ranges::all_of(text, is_plain) && text.find_first_of("-:@%?&{}") != 0 &&
                      !text.ends_with(':') && lower_case(text) != "null";

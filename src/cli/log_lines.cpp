@@ -1,6 +1,7 @@
 #include "cli/log_lines.h"
 
 #include <fmt/format.h>
+
 #include <vector>
 
 #include "cli/display_text.h"

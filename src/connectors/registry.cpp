@@ -73,7 +73,7 @@ std::unique_ptr<Warehouse> open_warehouse(const WarehouseOptions& options) {
   if (options.url.scheme == "sqlserver") {
     return sqlserver::open_warehouse(options);
   }
-  if (options.staging.find('.') != std::string::npos) {
+  if (options.staging.contains('.')) {
     throw Error::usage("only SQL Server can have its staging in another database",
                        "Give staging the name of a schema.");
   }

@@ -45,8 +45,7 @@ std::string take_value(std::string_view& text) {
 bool ConnectionString::Setting::is_secret() const {
   constexpr std::array words{"pwd", "pass", "secret", "token", "key", "credential"};
   const std::string lower = lower_case(name);
-  return std::ranges::any_of(
-      words, [&](const char* word) { return lower.find(word) != std::string_view::npos; });
+  return std::ranges::any_of(words, [&](const char* word) { return lower.contains(word); });
 }
 
 ConnectionString ConnectionString::parse(std::string_view text) {
@@ -91,14 +90,14 @@ ConnectionString ConnectionString::location() const {
                              "hostname", "port",    "database", "dbcname", "uid"};
   ConnectionString kept = *this;
   std::erase_if(kept.settings, [&](const Setting& setting) {
-    return std::ranges::count(shown, lower_case(setting.name)) == 0;
+    return !std::ranges::contains(shown, lower_case(setting.name));
   });
   return kept;
 }
 
 std::string odbc_escaped(std::string_view value) {
-  if (value.find(';') == std::string_view::npos && !value.starts_with('{') &&
-      !value.starts_with(' ') && !value.ends_with(' ')) {
+  if (!value.contains(';') && !value.starts_with('{') && !value.starts_with(' ') &&
+      !value.ends_with(' ')) {
     return std::string(value);
   }
   std::string escaped = "{";

@@ -19,7 +19,7 @@ DatasetName::DatasetName(const Url& url, const TableName& table) : name(table.te
       {"sqlserver", {"mssql", ":1433"}}};
   const auto& [scheme, port] = schemes_and_ports.at(url.scheme);
   const std::string hosts = ServerUrl::parse(url.address).hosts;
-  const bool has_port = hosts.find(':') != std::string::npos && !hosts.ends_with(']');
+  const bool has_port = hosts.contains(':') && !hosts.ends_with(']');
   space = scheme + "://" + (hosts.empty() ? "localhost" : hosts) + (has_port ? "" : port);
   if (url.scheme != "mysql") {
     name = url.database_name() + "." + name;

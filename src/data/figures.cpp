@@ -1,6 +1,7 @@
 #include "data/figures.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>

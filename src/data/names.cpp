@@ -27,7 +27,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-bool is_glob(std::string_view pattern) { return pattern.find('*') != std::string_view::npos; }
+bool is_glob(std::string_view pattern) { return pattern.contains('*'); }
 
 // fnmatch(3) would also give a meaning to `?`, `[` and `\`, which real names contain.
 bool matches(std::string_view pattern, std::string_view name) {

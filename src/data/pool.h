@@ -63,7 +63,7 @@ class Pool {
 
   void give_back(std::unique_ptr<T> item) {
     const std::scoped_lock lock(mutex_);
-    if (item && (item->usable() || std::ranges::count(added_, item.get()) > 0)) {
+    if (item && (item->usable() || std::ranges::contains(added_, item.get()))) {
       idle_.push_back(std::move(item));
     } else {
       item.reset();

@@ -53,7 +53,7 @@ constexpr std::array engines{
 };
 
 bool lists(std::string_view words, std::string_view word) {
-  return std::ranges::count(split(words, ' '), word) > 0;
+  return std::ranges::contains(split(words, ' '), word);
 }
 
 const Engine* engine_of(std::string_view scheme) {

@@ -39,7 +39,7 @@ std::string quote_if_needed(std::string_view name, bool qualified) {
   const bool plain =
       !name.empty() && name.front() > '9' &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789") == std::string_view::npos &&
-      (qualified || reserved.find(" " + std::string(name) + " ") == std::string_view::npos);
+      (qualified || !reserved.contains(" " + std::string(name) + " "));
   return plain ? std::string(name) : quote_name(name);
 }
 
@@ -47,8 +47,7 @@ std::string quote_text(std::string_view text) { return quoted(text, '\''); }
 
 std::string enclose(std::string_view sql) {
   sql = sql.substr(0, sql.find_last_not_of("; \t\r\n") + 1);
-  const bool may_comment =
-      sql.find("--") != std::string_view::npos || sql.find('#') != std::string_view::npos;
+  const bool may_comment = sql.contains("--") || sql.contains('#');
   return "(" + std::string(sql) + (may_comment ? "\n)" : ")");
 }
 

@@ -103,7 +103,7 @@ Url Url::parse(const std::string& text, const fs::path& folder) {
     throw Error::usage("the URL is empty", known_forms);
   }
   const std::string url = text.substr(start, text.find_last_not_of(blanks) + 1 - start);
-  if (url.find('\0') != std::string::npos) {
+  if (url.contains('\0')) {
     throw not_a_url();
   }
   const std::size_t colon = url.find(':');
@@ -124,7 +124,7 @@ Url Url::parse(const std::string& text, const fs::path& folder) {
   if (rest.starts_with("//")) {
     throw Error::usage("martsync knows no " + kind + ": URLs", known_forms);
   }
-  if (url.find("://") != std::string::npos) {
+  if (url.contains("://")) {
     throw not_a_url();
   }
   return bare_path(url, folder);

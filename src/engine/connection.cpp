@@ -220,9 +220,7 @@ void Connection::check(Result& result, const Feed* feed) {
   const duckdb_error_type type = duckdb_result_error_type(result.address());
   error.quotes_values = type == DUCKDB_ERROR_CONVERSION || type == DUCKDB_ERROR_OUT_OF_RANGE ||
                         type == DUCKDB_ERROR_CONSTRAINT || type == DUCKDB_ERROR_INVALID_INPUT;
-  const auto says = [&](std::string_view words) {
-    return error.message.find(words) != std::string::npos;
-  };
+  const auto says = [&](std::string_view words) { return error.message.contains(words); };
   if (says("No space left") || says("File too large") || says("quota exceeded") ||
       says("max_temp_directory_size")) {
     error.message = "the disk is full (" + error.message + ")";

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <nlohmann/json.hpp>
+
+#include <functional>
 #include <string>
 
 #include "engine/database.h"

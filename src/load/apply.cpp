@@ -132,7 +132,7 @@ void Applier::update() {
       const Kind kind = target_.field(name).staged.type.kind;
       const bool whole = kind >= Kind::Int16 && kind <= Kind::Int64;
       if (name != target_.distribution.column &&
-          (!whole || std::ranges::count(target_.key, name) == 0 ||
+          (!whole || !std::ranges::contains(target_.key, name) ||
            target_.key.size() == target_.fields.size())) {
         assignments.push_back(fmt::format("{0} = s.{0}", quote_name(name)));
       }

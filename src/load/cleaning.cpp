@@ -21,7 +21,7 @@ ColumnState& column_state(TableDefinition& definition, const std::string& name) 
 }
 
 bool has_column(const StoredTable& table, const std::string& name) {
-  return std::ranges::count(table.columns, name, &StoredTable::StoredColumn::name) > 0;
+  return std::ranges::contains(table.columns, name, &StoredTable::StoredColumn::name);
 }
 
 /// The stored columns that still hold what a mask's condition reads; nothing unless all do.
@@ -32,7 +32,7 @@ std::optional<std::vector<ColumnState>> stored_inputs(const TableDefinition& def
   for (const Column& input : mask.inputs) {
     const auto found = std::ranges::find_if(definition.columns, [&](const ColumnState& column) {
       return column.source.name == input.name && column.mask.method.empty() &&
-             std::ranges::count(available, column.stored.name) > 0;
+             std::ranges::contains(available, column.stored.name);
     });
     if (found == definition.columns.end()) {
       return std::nullopt;
@@ -187,7 +187,7 @@ std::string cleaned_file(TableDefinition& definition, const std::vector<Cleaning
   for (const std::string& name : columns) {
     const auto cleaning = std::ranges::find_if(cleanings, [&](const Cleaning& each) {
       return each.column == name ||
-             std::ranges::count(column_state(definition, each.column).former_names, name) > 0;
+             std::ranges::contains(column_state(definition, each.column).former_names, name);
     });
     const std::string value = "t." + quote_name(name);
     differs |= cleaning != cleanings.end();
@@ -216,7 +216,7 @@ void record(const Dialect& dialect, TableDefinition& definition, const Cleaning&
   }
   // A hash of an old hash is not the new hash of the value.
   definition.rekeyed |=
-      !column.mask.method.empty() && std::ranges::count(definition.key, cleaning.column) > 0;
+      !column.mask.method.empty() && std::ranges::contains(definition.key, cleaning.column);
   column.mask = cleaning.mask->record;
   if (cleaning.mask->with != Mask::Method::Nullify) {
     column.arriving = dialect.type(column.stored);
@@ -270,7 +270,7 @@ void clean(LoadContext& context, const TableRequest& request, TableState& state,
         const std::string name = quote_name(cleaning.column);
         // The user's own table keeps its definition. Elsewhere a view may refuse the drop.
         const bool stays = table.name == state.target && !definition.made_here;
-        if (stays || std::ranges::count(definition.key, cleaning.column) == 0) {
+        if (stays || !std::ranges::contains(definition.key, cleaning.column)) {
           updates.push_back(
               context.dialect.update(table.name, name + " = null", "", name + " is not null"));
         }

@@ -146,7 +146,7 @@ ChangeSet Differ::of_some_rows(const Stage& rows) {
     const Type& type = field.staged.type;
     const bool narrow = type.depth == 0 && type.width() > 0 && type.width() <= sizeof(std::int64_t);
     const std::size_t step =
-        !in_two_steps || narrow || std::ranges::count(target_.key, field.staged.name) > 0 ? 0 : 1;
+        !in_two_steps || narrow || std::ranges::contains(target_.key, field.staged.name) ? 0 : 1;
     std::ranges::move(dialect_.compared("s." + quote_name(field.staged.name), field.stored_type),
                       std::back_inserter(staged.at(step)));
     std::ranges::move(dialect_.compared(field.as_is, field.stored_type),

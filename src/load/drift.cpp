@@ -94,7 +94,7 @@ class DriftPlanner {
   }
 
   void note_new_values(const CopiedColumn& column) {
-    plan_.rekeyed |= !stored_.empty() && std::ranges::count(shape_.key, column.staged.name) > 0;
+    plan_.rekeyed |= !stored_.empty() && std::ranges::contains(shape_.key, column.staged.name);
   }
 
   void add(const CopiedColumn& column) {

@@ -15,9 +15,7 @@ namespace {
 constexpr const char* our_index = "_martsync_";
 constexpr const char* our_key = "_martsync_key_";
 
-bool contains(const std::string& name, const std::string& part) {
-  return name.find(part) != std::string::npos;
-}
+bool contains(const std::string& name, const std::string& part) { return name.contains(part); }
 
 bool is_our_key(const std::string& name) { return contains(name, our_key); }
 
@@ -160,7 +158,7 @@ bool Indexes::exists(const Wanted& index) const {
                              [&](const std::string& name) { return contains(name, index.mark); });
 }
 
-bool is_our_index(const std::string& name) { return name.find(our_index) != std::string::npos; }
+bool is_our_index(const std::string& name) { return name.contains(our_index); }
 
 void add_lookup_indexes(const LoadContext& context, TablePlan& plan) {
   if (context.downstream == nullptr) {
@@ -171,7 +169,7 @@ void add_lookup_indexes(const LoadContext& context, TablePlan& plan) {
     // An index refuses long values, and so would fail the table.
     const Type& type = column.staged.type;
     if (type.depth == 0 && type.width() > 0 &&
-        std::ranges::count(wanted, lower_case(column.staged.name)) > 0) {
+        std::ranges::contains(wanted, lower_case(column.staged.name))) {
       plan.indexes.push_back({column.staged.name});
     }
   }

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 std::string folder_name(const std::string& name) {
   std::string safe;
   for (const char c : name) {
-    const bool special = std::string_view("/\\%*?[]=").find(c) != std::string_view::npos ||
+    const bool special = std::string_view("/\\%*?[]=").contains(c) ||
                          static_cast<unsigned char>(c) < ' ' || (c == '.' && safe.empty());
     safe += special ? fmt::format("%{:02X}", c) : std::string(1, c);
   }

@@ -9,7 +9,7 @@
 #include "engine/connection.h"
 #include "engine/transform.h"
 #include "load/keyed_hash.h"
-#include "load/rewriting.h"
+#include "load/table_transform.h"
 
 namespace martsync {
 namespace {
@@ -109,9 +109,9 @@ std::string Masker::masked(Mask::Method with, const std::string& value) {
 Scan Masker::scan(const std::vector<CopiedColumn>& columns,
                   const std::function<Scan(const Columns&)>& read_source) {
   const auto read = [&](const Columns& wanted) {
-    const Rewriting* rewriting = columns.empty() ? nullptr : columns.front().rewriting.get();
-    return rewriting == nullptr ? read_source(wanted)
-                                : rewriting->scan(engine(), wanted, read_source);
+    const TableTransform* transform = columns.empty() ? nullptr : columns.front().transform.get();
+    return transform == nullptr ? read_source(wanted)
+                                : transform->scan(engine(), wanted, read_source);
   };
   Columns inputs;
   Columns staged;

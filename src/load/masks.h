@@ -13,7 +13,7 @@
 
 namespace martsync {
 
-class Rewriting;
+class TableTransform;
 
 /// A mask on one column, with its condition understood.
 struct ColumnMask {
@@ -33,7 +33,7 @@ struct CopiedColumn {
   Column source;  ///< Relayed, where it can be.
   Column staged;  ///< Its name and type after any rename and mask.
   std::optional<ColumnMask> mask{};
-  std::shared_ptr<const Rewriting> rewriting{};  ///< The table's, which comes before any mask.
+  std::shared_ptr<const TableTransform> transform{};  ///< The table's, which comes before any mask.
 };
 
 /// Masks rows in the in-process engine, which starts only when it is needed and never spills.

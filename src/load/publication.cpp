@@ -239,8 +239,8 @@ void Publication::keep_reference(const TableState& child, const ReferenceState& 
   }
   // A child that this run leaves alone may know its parent's columns by their former names.
   if (!std::ranges::all_of(reference.parent_columns, [&](const std::string& column) {
-        return std::ranges::count(parent->second.definition->columns, column,
-                                  [](const ColumnState& each) { return each.stored.name; }) > 0;
+        return std::ranges::contains(parent->second.definition->columns, column,
+                                     [](const ColumnState& each) { return each.stored.name; });
       })) {
     return;
   }
@@ -249,7 +249,7 @@ void Publication::keep_reference(const TableState& child, const ReferenceState& 
   const bool enforced = foreign_keys_.contains({child.target, name});
   const auto before = states_before_.find(child.target);
   const bool is_new = before == states_before_.end() || !before->second.definition ||
-                      std::ranges::count(before->second.definition->references, reference) == 0;
+                      !std::ranges::contains(before->second.definition->references, reference);
   const bool child_changed =
       from != nullptr && (is_new || from->changes.inserted + from->changes.updated > 0);
   const bool parent_changed =

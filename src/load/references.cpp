@@ -63,7 +63,7 @@ std::vector<ReferenceState> plan_references(TablePlan& plan, const States& state
   for (const SourceReference& source :
        settings.from_source ? plan.request.table.references : std::vector<SourceReference>{}) {
     if (const auto reference = mirrored(plan, source, states);
-        reference && std::ranges::count(references, *reference) == 0) {
+        reference && !std::ranges::contains(references, *reference)) {
       references.push_back(*reference);
     }
   }
@@ -164,7 +164,7 @@ void check_orphans(Session& session, const Dialect& dialect, const TableState& c
   }
   std::vector<std::string> shown = child.definition.value().key;
   std::ranges::copy_if(reference.columns, std::back_inserter(shown), [&](const std::string& name) {
-    return std::ranges::count(shown, name) == 0;
+    return !std::ranges::contains(shown, name);
   });
   const TextTable some = session.fetch(
       dialect.first_rows(fmt::format("select {} {} order by 1",

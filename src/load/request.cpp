@@ -1,9 +1,10 @@
 #include "load/request.h"
+
+#include <algorithm>
+
 #include "data/digest.h"
 #include "load/distribution.h"
 #include "state/store.h"
-
-#include <algorithm>
 
 namespace martsync {
 

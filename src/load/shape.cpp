@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "data/sql_text.h"
-#include "load/rewriting.h"
+#include "load/table_transform.h"
 #include "load/target.h"
 
 namespace martsync {
@@ -136,10 +136,10 @@ void choose_key(const TableRequest& request, Shape& shape) {
   shape.key = *staged;
   shape.key_enforced = table.is_stored && !table.key.empty() &&
                        std::ranges::all_of(table.key, [&](const std::string& name) {
-                         return std::ranges::count(key, name) > 0;
+                         return std::ranges::contains(key, name);
                        });
   for (CopiedColumn& column : shape.columns) {
-    if (std::ranges::count(key, column.source.name) == 0) {
+    if (!std::ranges::contains(key, column.source.name)) {
       continue;
     }
     if (column.mask && column.mask->with != Mask::Method::Hash) {
@@ -157,7 +157,7 @@ void choose_key(const TableRequest& request, Shape& shape) {
 
 }  // namespace
 
-bool Shape::rewrites(const std::string& name) const { return rewriting && rewriting->writes(name); }
+bool Shape::rewrites(const std::string& name) const { return transform && transform->writes(name); }
 
 const CopiedColumn* Shape::from_source(const std::string& name) const {
   const auto found = std::ranges::find(
@@ -191,7 +191,7 @@ Shape choose_shape(LoadContext& context, const TableRequest& request, const Shap
     caution.emplace(request, *options.earlier);
   }
 
-  Shape shape{.rewriting = Rewriting::of(request, source)};
+  Shape shape{.transform = TableTransform::of(request, source)};
   for (const Column& column : source) {
     const auto covers = [&](const Mention& mention) {
       return request.covers(mention, column.name);
@@ -209,7 +209,7 @@ Shape choose_shape(LoadContext& context, const TableRequest& request, const Shap
       const bool rewritten = shape.rewrites(column.name);
       CopiedColumn& copied = shape.columns.emplace_back(
           copy_of(context, request, column, source, options.relay && !rewritten));
-      copied.rewriting = shape.rewriting;
+      copied.transform = shape.transform;
       copied.staged.nullable |= rewritten;
     }
   }

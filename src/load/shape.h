@@ -19,7 +19,7 @@ struct Shape {
   std::vector<std::string> key;  ///< By staged names; empty for a bag of rows.
   bool key_enforced = false;     ///< The source itself keeps it unique.
   std::vector<std::string> notes;
-  std::shared_ptr<const Rewriting> rewriting{};
+  std::shared_ptr<const TableTransform> transform{};
 
   /// Whether a transform writes this source column.
   [[nodiscard]] bool rewrites(const std::string& name) const;

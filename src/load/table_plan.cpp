@@ -9,7 +9,7 @@
 #include "load/distribution.h"
 #include "load/indexes.h"
 #include "load/references.h"
-#include "load/rewriting.h"
+#include "load/table_transform.h"
 
 namespace martsync {
 namespace {
@@ -27,7 +27,7 @@ std::string fingerprint_of(const TablePlan& plan, const Dialect& dialect) {
                         quote_name(column.staged.name), dialect.type(column.staged), mask.method,
                         mask.key_digest, mask.condition_digest);
   }
-  return digest(plan.shape.rewriting ? text + plan.shape.rewriting->fingerprint() : text);
+  return digest(plan.shape.transform ? text + plan.shape.transform->fingerprint() : text);
 }
 
 Distribution plan_distribution(const LoadContext& context, const TablePlan& plan) {

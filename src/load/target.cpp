@@ -50,7 +50,7 @@ bool Target::hides_row_address(const Dialect& dialect) const {
   const Dialect::Expressions address = dialect.row_address();
   return address.empty() || !distribution.is_local() ||
          std::ranges::any_of(fields, [&](const Field& each) {
-           return std::ranges::count(address, dialect.folded(each.staged.name)) > 0;
+           return std::ranges::contains(address, dialect.folded(each.staged.name));
          });
 }
 

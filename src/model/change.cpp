@@ -24,7 +24,7 @@ Change::Change(Workspace& space, Target target, const ChangeSet& changes, std::s
     all.push_back(target_.marker());
   }
   std::ranges::copy_if(all, std::back_inserter(columns_), [&](const std::string& name) {
-    return name == all.front() || std::ranges::count(target_.key, name) > 0 ||
+    return name == all.front() || std::ranges::contains(target_.key, name) ||
            std::ranges::any_of(readers, [&](const Query* query) { return query->uses(name); });
   });
 }
@@ -40,7 +40,7 @@ bool Change::serves(const Query& query, const StoredTable& table) const {
   // Which of a bag's equal rows get marked is not known beforehand.
   const bool marks_bag = changes_.as_bag && changes_.deleted > 0 && !target_.marker().empty();
   return !marks_bag && std::ranges::none_of(table.columns, [&](const StoredTable::StoredColumn& c) {
-    return query.uses(c.name) && std::ranges::count(columns_, c.name) == 0;
+    return query.uses(c.name) && !std::ranges::contains(columns_, c.name);
   });
 }
 
@@ -94,7 +94,7 @@ std::string Change::rows_that_matter(const Query& query) {
   if (!key_.empty() && !target_.versioned && changes_.updated > 0) {
     Target seen = target_.whole();
     std::erase_if(seen.fields, [&](const Target::Field& field) {
-      return !query.uses(field.staged.name) && std::ranges::count(key_, field.staged.name) == 0;
+      return !query.uses(field.staged.name) && !std::ranges::contains(key_, field.staged.name);
     });
     matters =
         fmt::format("not exists (select 1 from {0} o where o.{1} <> t.{1} and {2} and {3})", rows(),

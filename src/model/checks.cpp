@@ -135,7 +135,7 @@ class Checker {
     if (const std::int64_t count = space_.session.count("select count(*)" + from); count > 0) {
       std::vector<std::string> shown = ModelRecord::of(space_.states.at(settings_.target)).key;
       std::ranges::copy_if(names, std::back_inserter(shown), [&](const std::string& name) {
-        return std::ranges::count(shown, name) == 0;
+        return !std::ranges::contains(shown, name);
       });
       fail(check, count, shown, from);
     }

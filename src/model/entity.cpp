@@ -97,7 +97,7 @@ std::string entity_shape(const ModelSettings& entity, const std::vector<std::str
   std::vector<std::string> tables;
   for (const Contribution& from : entity.from) {
     for (const auto& [name, expression] : from.columns) {
-      if (std::ranges::count(names, name) == 0) {
+      if (!std::ranges::contains(names, name)) {
         names.push_back(name);
       }
     }

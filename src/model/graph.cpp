@@ -94,7 +94,7 @@ std::vector<Model> in_order(std::vector<Model> models) {
   std::vector<std::size_t> order;
   std::vector<std::size_t> path;
   const std::function<void(std::size_t)> visit = [&](std::size_t index) {
-    if (std::ranges::count(order, index) > 0) {
+    if (std::ranges::contains(order, index)) {
       return;
     }
     if (const auto again = std::ranges::find(path, index); again != path.end()) {

@@ -143,7 +143,7 @@ class Tracer {
       }
       result.complete &= relation.complete && plain;
       for (const auto& column : relation.columns) {
-        if (plain && std::ranges::count(star["exclude_list"], column.first, lower) == 0) {
+        if (plain && !std::ranges::contains(star["exclude_list"], column.first, lower)) {
           result.columns.push_back(column);
         }
       }

@@ -31,8 +31,7 @@ Error explained(Error error, const Model& model, const LoadContext& context, con
   const Inputs inputs(context.stored, states);
   for (const Input& input : model.inputs) {
     if (!input.name.schema.empty() && !inputs.table(input.name, input.written) &&
-        lower_case(error.message).find(lower_case(input.name.name)) != std::string::npos &&
-        error.hint.empty()) {
+        lower_case(error.message).contains(lower_case(input.name.name)) && error.hint.empty()) {
       return Error(fmt::format("{}: it reads {}, which is not in the warehouse",
                                model.settings->sql.value_or(model.settings->name).place,
                                input.written.text()),

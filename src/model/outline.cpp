@@ -69,7 +69,7 @@ class Outliner {
       }
     }
     outline_.key = key.empty() ? outline_.key : std::move(key);
-    refuse_if(outline_.key.empty() || std::ranges::count(outline_.key, "") > 0, "it has no key");
+    refuse_if(outline_.key.empty() || std::ranges::contains(outline_.key, ""), "it has no key");
     find_key();
     outline_.key_is_groups =
         shows_groups &&

@@ -19,7 +19,7 @@ MaskRecord mask_of(const SourceColumn& origin, const States& states) {
   const TableDefinition& definition = *copy->second.definition;
   for (const ColumnState& column : definition.columns) {
     if (column.stored.name == origin.column ||
-        std::ranges::count(column.former_names, origin.column) > 0) {
+        std::ranges::contains(column.former_names, origin.column)) {
       return column.mask;
     }
   }
@@ -154,7 +154,7 @@ std::vector<Event> apply_owed_masks(LoadContext& context, TableState& state, con
   bool masks_key = false;
   for (const ColumnState& column : state.definition.value().columns) {
     const std::string& name = column.stored.name;
-    const bool is_key = std::ranges::count(record.key, name) > 0;
+    const bool is_key = std::ranges::contains(record.key, name);
     if (const auto mask = mask_for(column, record.origins[name], is_key, states)) {
       cleanings.push_back({name, mask});
       record.refilled.insert(name);

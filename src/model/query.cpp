@@ -10,7 +10,7 @@ namespace {
 using Json = nlohmann::json;
 
 bool among(std::string_view words, const std::string& word) {
-  return words.find(" " + word + " ") != std::string_view::npos;
+  return words.contains(" " + word + " ");
 }
 
 constexpr std::string_view aggregates =

@@ -68,7 +68,7 @@ std::string rows_in_scope(Workspace& space, const ModelQuery& of, const Query::E
   const Outline& outline = of.outline.value();
   const std::string list = (outline.distinct ? "distinct " : "") + query.part(outline.list);
   if ((outline.group.empty() && !outline.distinct) ||
-      std::ranges::count(outline.key_items, -1) > 0) {
+      std::ranges::contains(outline.key_items, -1)) {
     return fmt::format("(select * from ({}) q where {})", respell(of, list, edits, ""),
                        scope.holds(space.dialect, qualified("q", key)));
   }

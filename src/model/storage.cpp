@@ -190,7 +190,7 @@ Target Storage::target(bool null_keys) const {
   const TableDefinition& definition = state_.definition.value();
   Columns columns = columns_of(state_);
   for (Column& column : columns) {
-    column.nullable &= null_keys || std::ranges::count(definition.key, column.name) == 0;
+    column.nullable &= null_keys || !std::ranges::contains(definition.key, column.name);
   }
   return reshaped(space_.context, {.table = written(), .key = definition.key}, {}, columns,
                   definition.columns);
@@ -309,7 +309,7 @@ Reshape Storage::follow(const Columns& wanted) {
       continue;
     }
     const std::optional<Column> common = dialect.widened(was.stored, column);
-    const bool is_key = std::ranges::count(build_.record.key, column.name) > 0;
+    const bool is_key = std::ranges::contains(build_.record.key, column.name);
     if (common && keeps_past) {
       now.stored = *common;
     }

@@ -26,11 +26,11 @@ bool is_exact(const Column& column) {
 
 std::string Totals::why_not(const ModelQuery& query, const Dialect& dialect) {
   const Outline& outline = query.outline.value();
-  if (outline.totals.empty() || std::ranges::count(outline.items, "", &Outline::Item::name) > 0) {
+  if (outline.totals.empty() || std::ranges::contains(outline.items, "", &Outline::Item::name)) {
     return "they are more than named sums, counts and averages";
   }
   return dialect.average("", "").empty() &&
-                 std::ranges::count(outline.totals, Total::Kind::Average, &Total::kind) > 0
+                 std::ranges::contains(outline.totals, Total::Kind::Average, &Total::kind)
              ? "this warehouse's AVG does not follow exactly from a sum and a count"
              : "";
 }

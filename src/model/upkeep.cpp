@@ -114,7 +114,7 @@ void Upkeep::write(const TableName& table, const Target& target, const ChangeSet
         demand_all(node, table.text() + ", which it needs, has changed");
       } else if (touched > few_rows && touched > changes.rows_before / 4) {
         demand_all(node, "much of " + table.text() + " has changed, so that is cheaper");
-      } else if (std::ranges::count(readers, &node) == 0) {
+      } else if (!std::ranges::contains(readers, &node)) {
         readers.push_back(&node);
         for (const ModelQuery& of : node.model->queries) {
           queries.push_back(&of.query);

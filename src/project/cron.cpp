@@ -2,6 +2,7 @@
 
 #include <cctz/civil_time.h>
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <sstream>

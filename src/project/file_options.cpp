@@ -1,8 +1,9 @@
 #include "project/file_options.h"
-#include "data/declared_type.h"
-#include "project/text_file.h"
 
 #include <map>
+
+#include "data/declared_type.h"
+#include "project/text_file.h"
 
 namespace martsync {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 std::string read_encoding(const Value& value) {
   const std::string name = lower_case(value.text());
   // iconv takes what follows a slash as leave to drop characters.
-  if (name.find('/') != std::string::npos) {
+  if (name.contains('/')) {
     throw value.must_be("the name of an encoding");
   }
   return name == "utf8" ? "utf-8" : name == "latin-1" ? "latin1" : name;

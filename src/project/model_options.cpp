@@ -161,16 +161,16 @@ void check_keys(const Value& entry, const ModelSettings& model) {
   const std::string kind = kind_name(model.kind);
   for (const Use& use : uses) {
     const auto found = given.find(std::string(use.key));
-    if (found != given.end() && std::ranges::count(use.taken, model.kind) == 0) {
+    if (found != given.end() && !std::ranges::contains(use.taken, model.kind)) {
       throw found->second.error(fmt::format("kind {} takes no {}", kind, use.key),
                                 "It is for kind " + join(use.taken, ", ", kind_name) + ".");
     }
-    if (found == given.end() && std::ranges::count(use.needed, model.kind) > 0) {
+    if (found == given.end() && std::ranges::contains(use.needed, model.kind)) {
       throw model.name.error(
           fmt::format("{} needs {}, being of kind {}", model.name.text, use.key, kind));
     }
   }
-  if (std::ranges::count(of_sql, model.kind) > 0 && given.count("sql") + given.count("file") != 1) {
+  if (std::ranges::contains(of_sql, model.kind) && given.count("sql") + given.count("file") != 1) {
     throw model.name.error(model.name.text + " needs either sql or file");
   }
 }
@@ -188,7 +188,7 @@ void check_values(const ModelSettings& model) {
     throw model.name.error("from names no table");
   }
   for (const Mention& key : model.table.key) {
-    if (std::ranges::count(model.track, key.text, &Mention::text) > 0) {
+    if (std::ranges::contains(model.track, key.text, &Mention::text)) {
       throw key.error(key.text + " is in the key, so it cannot be tracked");
     }
     for (const Contribution& from : model.from) {
@@ -216,7 +216,7 @@ const Options<ModelSettings>& model_options() {
         "after", "description", "descriptions", "owners",  "freshness",  "distribute_by"};
     Options<ModelSettings> all = own_options();
     for (const Option<TableSettings>& option : table_options()) {
-      if (std::ranges::count(shared, option.key) > 0) {
+      if (std::ranges::contains(shared, option.key)) {
         all.push_back({option.key, option.syntax, option.description, read_table_option});
       }
     }

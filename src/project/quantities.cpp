@@ -62,7 +62,7 @@ std::optional<std::chrono::milliseconds> parse_duration(std::string_view text) {
     const std::string_view written = take(text, text.find_first_of("0123456789. "));
     const std::string name = lower_case(written);
     const auto* unit = std::ranges::find_if(
-        units, [&](const Unit& known) { return std::ranges::count(known.spellings, name) > 0; });
+        units, [&](const Unit& known) { return std::ranges::contains(known.spellings, name); });
     // Elsewhere a capital M means months.
     if (!number || name.empty() || written == "M" || unit == units.end()) {
       return std::nullopt;

@@ -1,9 +1,9 @@
 #include "project/schema.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <cctype>
-#include <nlohmann/json.hpp>
 
 #include "data/sql_text.h"
 #include "project/syntax.h"

@@ -126,9 +126,7 @@ Url warehouse_url(const std::string& text, const std::filesystem::path& folder) 
 
 std::string default_source_name(const Url& url) {
   std::string name = url.database_name();
-  std::ranges::replace_if(
-      name, [](char c) { return std::string_view(".*:=@").find(c) != std::string_view::npos; },
-      '_');
+  std::ranges::replace_if(name, [](char c) { return std::string_view(".*:=@").contains(c); }, '_');
   return name;
 }
 

@@ -76,7 +76,7 @@ std::string Value::text() const {
   if (trimmed(expanded).empty()) {
     throw error(subject_ + " is empty");
   }
-  if (expanded.find('\0') != std::string::npos) {
+  if (expanded.contains('\0')) {
     throw error(subject_ + " has a NUL character in it");
   }
   return expanded;

@@ -189,11 +189,10 @@ std::string syntax_hint(const YAML::Exception& fault, const std::string& text) {
   if (fault.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
     return "A quote on this line or an earlier one is not closed.";
   }
-  if (fault.msg.find("anchor") != std::string::npos ||
-      fault.msg.find("alias") != std::string::npos) {
+  if (fault.msg.contains("anchor") || fault.msg.contains("alias")) {
     return "Put quotes around a name that starts with *.";
   }
-  if (fault.msg.find("flow") != std::string::npos && line.find("${") != std::string::npos) {
+  if (fault.msg.contains("flow") && line.contains("${")) {
     return "Between brackets or braces, put quotes around a value that has ${...} in it.";
   }
   return "Check the indentation, the brackets and the space after each colon.";

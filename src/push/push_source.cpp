@@ -23,7 +23,7 @@ SourceTable declared_table(const Mention& entry, const TableName& name,
       throw column.error("every push table takes _delete, so it is not listed");
     }
     if (find_column(table.columns, column.text) == nullptr) {
-      const bool is_key = std::ranges::count(settings.key, column.text, &Mention::text) > 0;
+      const bool is_key = std::ranges::contains(settings.key, column.text, &Mention::text);
       table.columns.push_back({.name = column.text,
                                .type = settings.files.types.at(lower_case(column.text)),
                                .nullable = !is_key});
@@ -54,7 +54,7 @@ class PushSource final : public Source {
         continue;
       }
       const TableName table{default_schema(), name.substr(source_.name.size() + 1)};
-      if (table.name.find('.') != std::string::npos) {
+      if (table.name.contains('.')) {
         throw entry.pattern.error("a push table is named SOURCE.TABLE");
       }
       tables.push_back(declared_table(entry.pattern, table, project_.settings_for({name})));

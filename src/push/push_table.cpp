@@ -25,7 +25,7 @@ PushTable::PushTable(LoadContext& context, const TablePlan& plan)
     return;
   }
   const CopiedColumn* column = plan.shape.from_source(named->text);
-  if (column == nullptr || column->mask || std::ranges::count(copy.key, column->staged.name) > 0) {
+  if (column == nullptr || column->mask || std::ranges::contains(copy.key, column->staged.name)) {
     throw named->error("the sequence " + named->text +
                        " must be kept, with no mask, and outside the key");
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 #include <unistd.h>
+
 #include <array>
 #include <span>
 
@@ -35,7 +36,7 @@ std::string one_line(const std::string& text, std::size_t most = 1000) {
 std::string header_text(std::string text) {
   constexpr std::size_t longest_word = 42;
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }) &&
-      text.find("=?") == std::string::npos) {
+      !text.contains("=?")) {
     return text;
   }
   std::vector<std::string> words;
@@ -184,7 +185,7 @@ std::string dashboard_url(const ServeSettings& serve, int port) {
     return serve.url;
   }
   const bool is_any = serve.host == "0.0.0.0" || serve.host == "::";
-  const bool is_ipv6 = serve.host.find(':') != std::string::npos;
+  const bool is_ipv6 = serve.host.contains(':');
   return fmt::format("http://{}:{}",
                      is_any    ? machine_name()
                      : is_ipv6 ? "[" + serve.host + "]"

@@ -60,7 +60,7 @@ struct Ledger {
     }
     post("email", alert);
     for (const std::string& owner : alert.owners) {
-      if (std::ranges::count(settings.email->to, owner) == 0) {
+      if (!std::ranges::contains(settings.email->to, owner)) {
         post("email " + owner, alert);
       }
     }

@@ -126,7 +126,7 @@ class Compiler {
     if (state != states_.end() && state->second.definition && stored != stored_.end()) {
       for (const auto& [name, type] : stored->second.columns) {
         table.fields.push_back({name, type, meaning_of(name),
-                                std::ranges::count(state->second.definition->key, name) > 0});
+                                std::ranges::contains(state->second.definition->key, name)});
       }
     }
     return table;

@@ -142,7 +142,7 @@ DictionarySite make_dictionary_site(const ProjectSettings& project, Control& con
 }
 
 bool DictionarySite::is_own(std::string_view text) {
-  return text.find(std::string("\"") + generator + "\"") != std::string_view::npos;
+  return text.contains(std::string("\"") + generator + "\"");
 }
 
 }  // namespace martsync

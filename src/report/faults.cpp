@@ -1,6 +1,7 @@
 #include "report/faults.h"
 
 #include <fmt/format.h>
+
 #include <set>
 
 #include "data/digest.h"
@@ -186,8 +187,7 @@ void tell_of_events(Update& changes, std::map<std::string, std::string>& told,
                     const RunRecord::Table& table, const Owners& owners) {
   std::vector<std::string> messages;
   for (const Event& event : table.events) {
-    if (event.kind == "drift" || event.kind == "heal" ||
-        event.message.find("held back") != std::string::npos) {
+    if (event.kind == "drift" || event.kind == "heal" || event.message.contains("held back")) {
       messages.push_back(event.message);
     }
   }

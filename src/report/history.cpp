@@ -176,7 +176,7 @@ Json History::newest_events(const std::string& where, int most) {
 }
 
 std::string History::is(const char* column, const std::string& text) const {
-  if (text.find('\0') != std::string::npos || as_utf8(text) != text) {
+  if (text.contains('\0') || as_utf8(text) != text) {
     throw Error::usage("a name must be text");
   }
   return fmt::format("{} = {}", column, dialect_.literal(text));

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <nlohmann/json_fwd.hpp>
+
+#include <chrono>
 #include <string>
 
 #include "connectors/warehouse.h"

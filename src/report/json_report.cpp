@@ -1,9 +1,9 @@
 #include "report/json_report.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 namespace martsync {
 namespace {

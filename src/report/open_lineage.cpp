@@ -1,6 +1,7 @@
 #include "report/open_lineage.h"
 
 #include <fmt/format.h>
+
 #include <array>
 
 #include "data/dataset_name.h"

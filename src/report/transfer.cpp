@@ -1,6 +1,7 @@
 #include "report/transfer.h"
 
 #include <fmt/format.h>
+
 #include <array>
 
 #include "martsync/error.h"

@@ -85,7 +85,7 @@ std::unique_ptr<Snapshot> Feeds::snapshot(const std::vector<SourceTable>& tables
   reopened_ = open_source(source_options());
   const std::vector<SourceTable> there = reopened_->tables();
   for (const SourceTable& table : tables) {
-    if (std::ranges::count(there, table.name, &SourceTable::name) == 0) {
+    if (!std::ranges::contains(there, table.name, &SourceTable::name)) {
       throw Error("the source no longer has " + table.name.text());
     }
   }
@@ -112,7 +112,7 @@ ChangeFeed::Faults Feeds::attach(const std::vector<TableRequest*>& chosen,
       if (feed_method(*request) != method) {
         continue;
       }
-      if (std::ranges::count(chosen, request) > 0 && !request->table.fault) {
+      if (std::ranges::contains(chosen, request) && !request->table.fault) {
         tables.push_back(followed(*request));
       } else {
         others.push_back(request->table.name);

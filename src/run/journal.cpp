@@ -66,7 +66,7 @@ void write_those_put_by(const ProjectSettings& project, Warehouse& warehouse) {
 }
 
 bool has_fault_of(const RunRecord& run, Of of) {
-  return std::ranges::count(run.faults, of, &RunRecord::Fault::of) > 0;
+  return std::ranges::contains(run.faults, of, &RunRecord::Fault::of);
 }
 
 }  // namespace

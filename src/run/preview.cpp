@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include "run/push_run.h"
 
 #include "run/job.h"
 #include "run/model_run.h"
+#include "run/push_run.h"
 #include "run/upkeep.h"
 
 namespace martsync {

@@ -1,7 +1,6 @@
 #include "run/push_run.h"
 
 #include <fmt/format.h>
-#include "run/commands.h"
 
 #include "connectors/landing.h"
 #include "data/failpoint.h"
@@ -15,6 +14,7 @@
 #include "push/only_copy.h"
 #include "push/push_source.h"
 #include "push/push_table.h"
+#include "run/commands.h"
 #include "run/job.h"
 #include "run/retry.h"
 #include "run/selection.h"
@@ -260,7 +260,7 @@ void check_push_table(const ProjectSettings& project, const std::string& name) {
       known.push_back(entry.pattern.text);
     }
   }
-  if (std::ranges::count(known, name) == 0) {
+  if (!std::ranges::contains(known, name)) {
     throw Error::usage("the project has no push table " + name, did_you_mean(name, known));
   }
 }

@@ -1,8 +1,8 @@
 #include "run/run.h"
 
 #include <algorithm>
-#include "push/push_source.h"
 
+#include "push/push_source.h"
 #include "run/retry.h"
 #include "run/selection.h"
 #include "run/shared_warehouse.h"

@@ -1,6 +1,7 @@
 #include "run/run_record_of.h"
 
 #include <fmt/format.h>
+
 #include <map>
 
 namespace martsync {

@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <vector>
-#include "push/pushed_rows.h"
 
+#include "push/pushed_rows.h"
 #include "run/job.h"
 
 namespace martsync {

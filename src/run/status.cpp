@@ -24,7 +24,7 @@ bool is_still_synced(const ProjectSettings& project, const TableState& state) {
     return true;  // Only the warehouse was named, so nothing says otherwise.
   }
   if (is_model(state)) {
-    return std::ranges::count(project.models, state.target, &ModelSettings::target) > 0;
+    return std::ranges::contains(project.models, state.target, &ModelSettings::target);
   }
   const auto source = std::ranges::find(project.sources, state.source, &SourceSettings::name);
   if (source == project.sources.end() || !state.definition) {

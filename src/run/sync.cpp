@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <set>
-#include "run/push_run.h"
 
 #include "data/instant.h"
 #include "run/commands.h"
 #include "run/model_run.h"
+#include "run/push_run.h"
 #include "run/retry.h"
 #include "run/shared_warehouse.h"
 #include "run/source_sync.h"
@@ -61,7 +61,7 @@ std::vector<TableState> failed_tables(Run& run, const std::vector<TableResult>& 
     }
     for (const auto& [target, state] : states) {
       const bool chosen = run.covers_everything() ||
-                          std::ranges::count(survey.chosen, target, &TableRequest::target) > 0;
+                          std::ranges::contains(survey.chosen, target, &TableRequest::target);
       if (state.source == survey.settings->name && chosen && !reported.contains(target)) {
         failed.push_back(state);
         failed.back().error = survey.failure->text();

@@ -106,7 +106,7 @@ class Validator {
 
  private:
   [[nodiscard]] bool answered(const std::string& source) const {
-    return std::ranges::count(catalog_.sources, source) > 0;
+    return std::ranges::contains(catalog_.sources, source);
   }
 
   static bool starts_with_glob(const Mention& pattern) {
@@ -137,7 +137,7 @@ class Validator {
   void check_exists(const Mention& pattern, bool may_be_gone) const {
     const std::string source = pattern.text.substr(0, pattern.text.find('.'));
     const bool is_project_source =
-        std::ranges::count(project_.sources, source, &SourceSettings::name) > 0;
+        std::ranges::contains(project_.sources, source, &SourceSettings::name);
     const bool can_tell = is_project_source ? answered(source) : catalog_.complete;
     const auto is_it = [&](const TableRequest& table) { return covers(pattern.text, table, true); };
     if (can_tell && !exists(is_it) && !(may_be_gone && existed(is_it))) {

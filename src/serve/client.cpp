@@ -1,6 +1,7 @@
 #include "serve/client.h"
 
 #include <httplib.h>
+
 #include <fstream>
 #include <future>
 

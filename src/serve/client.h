@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include "martsync/results.h"
 
+#include "martsync/results.h"
 #include "run/shared_warehouse.h"
 #include "serve/address.h"
 

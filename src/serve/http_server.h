@@ -1,6 +1,7 @@
 #pragma once
 
 #include <httplib.h>
+
 #include <functional>
 #include <string>
 #include <thread>

@@ -1,13 +1,13 @@
 #include "serve/serve.h"
 
 #include <utility>
-#include "serve/push_route.h"
 
 #include "data/figures.h"
 #include "report/alert_message.h"
 #include "run/retry.h"
 #include "serve/address.h"
 #include "serve/dashboard_routes.h"
+#include "serve/push_route.h"
 #include "serve/query_route.h"
 #include "serve/writer.h"
 

@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "data/tuning.h"
 #include "martsync/error.h"

@@ -1,6 +1,7 @@
 #include "state/run_log.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 

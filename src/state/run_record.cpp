@@ -1,7 +1,8 @@
 #include "martsync/run_record.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 #include "data/json.h"
 #include "state/run_record_json.h"

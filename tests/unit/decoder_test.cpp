@@ -1,7 +1,8 @@
+#include "connectors/postgres/decoder.h"
+
 #include <gtest/gtest.h>
 
 #include "connectors/mysql/binlog_rows.h"
-#include "connectors/postgres/decoder.h"
 #include "connectors/postgres/encoder.h"
 
 namespace martsync {

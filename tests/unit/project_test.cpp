@@ -1,10 +1,9 @@
-#include "project/project_settings.h"
-
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <fstream>
 
+#include "project/project_settings.h"
 #include "project/variables.h"
 
 namespace martsync {

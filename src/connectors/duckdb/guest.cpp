@@ -1,7 +1,8 @@
 #include "connectors/duckdb/guest.h"
 
-#include <condition_variable>
 #include <nlohmann/json.hpp>
+
+#include <condition_variable>
 #include <set>
 #include <thread>
 
@@ -246,7 +247,7 @@ class GuestSession final : public Session {
 
 void run_for_guest(engine::Database& database, const std::string& own_name,
                    const GuestQuery& query) {
-  if (query.sql.find('\0') != std::string::npos) {
+  if (query.sql.contains('\0')) {
     throw Error("the statement has a NUL character in it");
   }
   for (Relay relay(query.sink);;) {

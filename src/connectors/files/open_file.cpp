@@ -185,7 +185,7 @@ void OpenFile::read_text(const std::string& encoding, const Consume& consume) co
       text.remove_prefix(3);
     }
     // UTF-16 with no byte order mark is valid UTF-8, with a NUL beside each letter.
-    const bool has_nul = at_start && text.substr(0, 2).find('\0') != std::string_view::npos;
+    const bool has_nul = at_start && text.substr(0, 2).contains('\0');
     at_start &= piece.empty();
     line += has_nul ? 0 : std::ranges::count(text, '\n');
     if (failed || has_nul) {

@@ -69,7 +69,7 @@ Error reworded(const Error& error, bool is_json) {
   if (is_json) {
     const std::string line = number_after(said, " in line ", false);
     const std::string record = number_after(said, " in record/value ", false);
-    return Error(said.find("maximum_object_size") != std::string::npos
+    return Error(said.contains("maximum_object_size")
                      ? "it has an object of more than 16 MB"
                      : "it is not valid JSON" +
                            (line.empty() && record.empty() ? "" : " near record " + line + record));
@@ -84,7 +84,7 @@ Error reworded(const Error& error, bool is_json) {
         "Mend that line. If the file is laid out otherwise, say so with delimiter, quote or "
         "header_line under read.");
   }
-  return Error(said.find("Maximum line size") != std::string::npos
+  return Error(said.contains("Maximum line size")
                    ? line + " is longer than 16 MB"
                    : line + " has a quote that is never closed, or text after a closing quote",
                "Mend that line. If quotes are escaped with a backslash or mean nothing here, give "
@@ -120,7 +120,7 @@ std::string_view take_value(std::string_view& json) {
 }
 
 std::string_view unquoted(std::string_view string, std::string& storage) {
-  if (string.find('\\') == std::string_view::npos) {
+  if (!string.contains('\\')) {
     return string.substr(1, string.size() - 2);
   }
   return storage = nlohmann::json::parse(string).get<std::string>();

@@ -222,7 +222,7 @@ std::string read_parquet(const OpenFile& file) {
 }
 
 Error parquet_error(Error error, const OpenFile& file) {
-  if (error.message.find(file.alias()) != std::string::npos) {
+  if (error.message.contains(file.alias())) {
     return Error("it is not Parquet, or is cut short or damaged",
                  "If it is still being written, run again when it is complete.");
   }

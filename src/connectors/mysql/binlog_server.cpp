@@ -76,8 +76,8 @@ void BinlogServer::check() {
     throw fault->about("changes: log cannot read the binary log");
   }
   const auto lists_ours = [&](std::size_t column) {
-    return std::ranges::count(split_at(',', filters.at(column).value_or("")),
-                              options_.settings.database) > 0;
+    return std::ranges::contains(split_at(',', filters.at(column).value_or("")),
+                                 options_.settings.database);
   };
   if (filters.at(2).value_or("").empty() ? lists_ours(3) : !lists_ours(2)) {
     throw Error("the server leaves this database out of its binary log",
@@ -239,7 +239,7 @@ bool BinlogServer::has_all(const std::string& wanted) {
   // The server would pass over a domain that it has never heard of.
   const std::string own = "," + gtids();
   if (!std::ranges::all_of(split_at(',', wanted), [&](const std::string& gtid) {
-        return own.find("," + gtid.substr(0, gtid.find('-') + 1)) != std::string::npos;
+        return own.contains("," + gtid.substr(0, gtid.find('-') + 1));
       })) {
     return false;
   }

@@ -29,7 +29,7 @@ void BinlogTable::lay_out(const std::vector<LoggedColumn>& columns) {
     const Field own = relation.field(*find_column(relation.table.columns, column.name));
     outputs_.push_back({place,
                         {own, column, definition_.attributes[place], columns[place]},
-                        std::ranges::count(key_, outputs_.size()) > 0});
+                        std::ranges::contains(key_, outputs_.size())});
   }
   columns_ = columns;
 }

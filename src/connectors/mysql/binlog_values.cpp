@@ -157,7 +157,7 @@ ValueDecoder::ValueDecoder(Field field, const Column& wanted,
     : field_(std::move(field)),
       logged_(logged),
       is_possible_(wanted.type == field_.column.type && !attribute.is_virtual),
-      is_unsigned_(attribute.type.find(" unsigned") != std::string::npos) {
+      is_unsigned_(attribute.type.contains(" unsigned")) {
   const std::string name = attribute.type.substr(0, attribute.type.find_first_of("( "));
   if (!is_logged_as(name, logged.type)) {
     throw Error("the binary log has another type for the column " + attribute.name);

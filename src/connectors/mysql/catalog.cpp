@@ -87,8 +87,8 @@ void read_columns(Connection& connection, const Settings& settings, Relations& r
                    .precision =
                        spelled.starts_with("tinyint(1)") ? 1 : static_cast<int>(number_of(row, 5)),
                    .scale = static_cast<int>(number_of(row, 6)),
-                   .is_unsigned = is_number && spelled.find(" unsigned") != std::string::npos,
-                   .zerofill = is_number && spelled.find(" zerofill") != std::string::npos,
+                   .is_unsigned = is_number && spelled.contains(" unsigned"),
+                   .zerofill = is_number && spelled.contains(" zerofill"),
                    .nullable = row[7] == "YES" || relation.table.form != SourceTable::Form::Table},
                   settings);
       });
@@ -251,7 +251,7 @@ void replace_zero_dates(Connection& connection, Relation& relation) {
   std::vector<std::string> names;
   for (std::size_t index = 0; index < relation.fields.size(); ++index) {
     Field& field = relation.fields[index];
-    if (field.column.type.is_temporal() && std::ranges::count(table.key, field.column.name) == 0) {
+    if (field.column.type.is_temporal() && !std::ranges::contains(table.key, field.column.name)) {
       names.push_back(field.column.name);
       field.value = fmt::format("if({}, null, {})", is_zero_date(field.value), field.value);
       table.columns[index].nullable = field.column.nullable = true;

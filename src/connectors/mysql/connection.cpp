@@ -1,11 +1,11 @@
 #include "connectors/mysql/connection.h"
 
+#include <dlfcn.h>
 #include <errmsg.h>
 #include <fmt/format.h>
 #include <mysql.h>
 #include <poll.h>
 
-#include <dlfcn.h>
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
@@ -51,7 +51,7 @@ std::string modes_to_use(const std::string& servers) {
   std::string modes = "ALLOW_INVALID_DATES";
   for (const char* mode : {"ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES", "IGNORE_SPACE",
                            "HIGH_NOT_PRECEDENCE", "NO_UNSIGNED_SUBTRACTION"}) {
-    modes += servers.find(mode) == std::string::npos ? "" : std::string(",") + mode;
+    modes += !servers.contains(mode) ? "" : std::string(",") + mode;
   }
   return modes;
 }

@@ -15,7 +15,7 @@ std::vector<Definition::Attribute> attributes_of(Connection& connection, const T
   std::vector<Definition::Attribute> attributes;
   for (const TextRow& row : connection.fetch("show full columns from " + qualified(table))) {
     attributes.push_back({row[0].value_or(""), row[1].value_or(""), row[2].value_or(""),
-                          row.at(extra).value_or("").find("VIRTUAL") != std::string::npos});
+                          row.at(extra).value_or("").contains("VIRTUAL")});
   }
   return attributes;
 }

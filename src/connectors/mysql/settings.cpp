@@ -30,7 +30,7 @@ Choice choose(const Parameters& parameters, const std::string& name,
 }
 
 void read_address(std::string_view address, Settings& settings) {
-  if (address.find(',') != std::string_view::npos) {
+  if (address.contains(',')) {
     throw Error::usage(settings.shown + " names more than one host", "Name one.");
   }
   if (const std::size_t colon = address.rfind(':');

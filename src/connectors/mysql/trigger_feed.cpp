@@ -54,8 +54,7 @@ class TriggerFeed final : public EntryFeed {
     const std::string grants = join(control_.fetch("show grants"), " ",
                                     [](const TextRow& row) { return row[0].value_or(""); });
     for (const char* right : {"TRIGGER", "CREATE", "DROP", "INSERT", "UPDATE", "DELETE"}) {
-      if (grants.find(right) == std::string::npos &&
-          grants.find("ALL PRIVILEGES") == std::string::npos) {
+      if (!grants.contains(right) && !grants.contains("ALL PRIVILEGES")) {
         throw Error(fmt::format("changes: trigger needs the right {}", right),
                     fmt::format("grant trigger, create, drop, insert, update, delete on {}.* to "
                                 "this user, or leave changes out.",

@@ -58,9 +58,7 @@ Type decimal_or_text(std::size_t precision, int scale) {
 }
 
 Type type_of(const Described& column) {
-  const auto named = [&](const char* part) {
-    return column.type_name.find(part) != std::string::npos;
-  };
+  const auto named = [&](const char* part) { return column.type_name.contains(part); };
   const bool zoned = named("tz") || (named("zone") && !named("without"));
   switch (column.sql_type) {
     case SQL_BIT:
@@ -154,9 +152,8 @@ std::vector<SourceTable> Catalog::list() {
     const bool is_view = form == "VIEW" || form == "MATVIEW" || form == "MATERIALIZED VIEW" ||
                          form == "FOREIGN TABLE";
     const bool is_ours = text(row, 0).empty() || database.empty() || text(row, 0) == database;
-    const bool is_system = schema.empty()
-                               ? text(row, 2).starts_with("sqlite_")
-                               : system.find(" " + lower_case(schema) + " ") != std::string::npos;
+    const bool is_system = schema.empty() ? text(row, 2).starts_with("sqlite_")
+                                          : system.contains(" " + lower_case(schema) + " ");
     if ((is_view || form == "TABLE" || form == "BASE TABLE") && is_ours && !is_system) {
       tables.push_back({{schema.empty() ? default_schema_ : schema, text(row, 2)},
                         is_view ? SourceTable::Form::View : SourceTable::Form::Table});
@@ -226,8 +223,7 @@ void Catalog::add_columns(Relation& relation) {
     column.nullable = !is_declared || declaration->second[10] != std::to_string(SQL_NO_NULLS);
     const bool is_long = found.sql_type == SQL_LONGVARCHAR || found.sql_type == SQL_WLONGVARCHAR ||
                          found.sql_type == SQL_LONGVARBINARY;
-    const bool is_sized =
-        column.type.is(Kind::Blob) || found.type_name.find("char") != std::string::npos;
+    const bool is_sized = column.type.is(Kind::Blob) || found.type_name.contains("char");
     Field field{quote(table.name.name) + "." + quote(found.name), wire_for(column.type),
                 is_sized && !is_long ? found.size : 0};
     relation.names[found.name] = field.expression;
@@ -300,7 +296,7 @@ void Catalog::add_keys(SourceTable& table) {
        optional(table.name, SQLStatisticsW, SQLStatistics, SQL_INDEX_ALL, SQL_QUICK)) {
     if (row[6] == std::to_string(SQL_TABLE_STAT)) {
       table.estimated_rows = std::max(0LL, std::strtoll(text(row, 10).c_str(), nullptr, 10));
-    } else if (text(row, 12).empty() && std::ranges::count(partial_indexes_, text(row, 5)) == 0) {
+    } else if (text(row, 12).empty() && !std::ranges::contains(partial_indexes_, text(row, 5))) {
       indexes[text(row, 5)].columns.push_back(text(row, 8));
       indexes[text(row, 5)].unique = row[3] == "0";
     }

@@ -36,7 +36,7 @@ std::string tidied(std::string message, const std::vector<std::string>& secrets)
       message.replace(at, secret.size(), "***");
     }
   }
-  while (message.starts_with('[') && message.find(']') != std::string::npos) {
+  while (message.starts_with('[') && message.contains(']')) {
     message.erase(0, message.find(']') + 1);
   }
   message.resize(std::min(message.size(), message.find('\n')));
@@ -194,7 +194,7 @@ Error Connection::diagnose(SQLSMALLINT type, SQLHANDLE about, bool connecting) c
     }
     const std::string message =
         tidied(reinterpret_cast<const char*>(text.data()), options_.secrets);
-    if (messages.size() < 3 && std::ranges::count(messages, message) == 0) {
+    if (messages.size() < 3 && !std::ranges::contains(messages, message)) {
       messages.push_back(message);
     }
     numbers.push_back(number);
@@ -208,11 +208,11 @@ Error Connection::diagnose(SQLSMALLINT type, SQLHANDLE about, bool connecting) c
   error.quotes_values =
       !connecting && !error.code.starts_with("42S") && !error.code.starts_with("40");
   // Some drivers give a refused login the code of an unreachable server.
-  if (connecting && (error.message.find("password") != std::string::npos ||
-                     error.message.find("authentication") != std::string::npos ||
-                     error.message.find("Login failed") != std::string::npos)) {
+  if (connecting &&
+      (error.message.contains("password") || error.message.contains("authentication") ||
+       error.message.contains("Login failed"))) {
     error.code = "28000";
-  } else if (error.message.find("Can't open lib") != std::string::npos) {
+  } else if (error.message.contains("Can't open lib")) {
     error.code = "IM002";
   }
   explain_sqlstate(error, meanings);

@@ -160,7 +160,7 @@ class OdbcSnapshot final : public Snapshot {
     }
     if (!cursor.type.is_temporal()) {
       // Engines differ on whether a backslash escapes the quote after it.
-      return position.find('\\') == std::string::npos ? quote_text(position) : "";
+      return !position.contains('\\') ? quote_text(position) : "";
     }
     std::optional<std::int64_t> time = parse_timestamp(position, true);
     time = time ? time : parse_timestamp(position.substr(0, 19), false);

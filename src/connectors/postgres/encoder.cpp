@@ -77,7 +77,7 @@ bool put_value(std::string& bytes, const Type& type, const Vector& vector, std::
       const std::string_view value = vector.bytes(row);
       put(bytes, static_cast<std::int32_t>(value.size()));
       bytes += value;
-      return type.kind == Kind::Blob || value.find('\0') == std::string_view::npos;
+      return type.kind == Kind::Blob || !value.contains('\0');
     }
     case Kind::Decimal:
       put_decimal(bytes, vector.decimal(row, type.width()), type.scale);

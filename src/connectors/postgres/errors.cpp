@@ -71,7 +71,7 @@ Error connection_error(const std::string& message, const Url& url) {
   const std::string line = first_line(message);
   const std::size_t cause = line.find("failed: ");
   error.message += cause == std::string::npos ? line : line.substr(cause + sizeof "failed:");
-  const auto says = [&](std::string_view words) { return line.find(words) != std::string::npos; };
+  const auto says = [&](std::string_view words) { return line.contains(words); };
   if (says("no password supplied")) {
     error.hint = "Put the password in the URL, as ${VAR} in a project file.";
   } else if (says("could not translate host name")) {

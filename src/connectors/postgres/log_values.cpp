@@ -13,7 +13,7 @@ namespace {
 bool sends_its_text(std::string_view send) {
   constexpr std::array<std::string_view, 7> functions{
       "textsend", "varcharsend", "bpcharsend", "namesend", "enum_send", "json_send", "citextsend"};
-  return std::ranges::count(functions, send) > 0;
+  return std::ranges::contains(functions, send);
 }
 
 Conversion for_scalar(const std::string& send, const Column& column) {

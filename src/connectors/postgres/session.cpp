@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 #include <sys/socket.h>
-#include "connectors/postgres/landing.h"
 
 #include "connectors/postgres/encoder.h"
+#include "connectors/postgres/landing.h"
 #include "connectors/postgres/rewriting.h"
 #include "connectors/postgres/types.h"
 #include "connectors/postgres/wire.h"

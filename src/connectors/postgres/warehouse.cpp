@@ -5,13 +5,13 @@
 #include <limits>
 #include <random>
 #include <span>
-#include "connectors/postgres/landing.h"
 
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/citus.h"
 #include "connectors/postgres/citus_session.h"
 #include "connectors/postgres/copy_rows.h"
 #include "connectors/postgres/dialect.h"
+#include "connectors/postgres/landing.h"
 #include "connectors/postgres/lock.h"
 #include "connectors/postgres/query.h"
 #include "connectors/postgres/rewriting.h"

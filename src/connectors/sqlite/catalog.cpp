@@ -28,7 +28,7 @@ Type decimal_type(const std::string& declared) {
 /// The first four rules are those of SQLite's own column affinity, in its order.
 Type suggested_type(const char* declaration) {
   const std::string declared = lower_case(declaration == nullptr ? "" : declaration);
-  const auto has = [&](const char* part) { return declared.find(part) != std::string::npos; };
+  const auto has = [&](const char* part) { return declared.contains(part); };
   if (has("int") || declared.empty() || declared == "any") {
     return {Kind::Int64};
   }
@@ -84,7 +84,7 @@ void add_key_and_indexes(Database& database, Relation& relation) {
                                     quote_text(text(listed, 0))))) {
       index.columns.push_back(text(row, 0));
     }
-    if (std::ranges::count(index.columns, "") > 0) {
+    if (std::ranges::contains(index.columns, "")) {
       continue;  // It is on an expression.
     }
     if (table.key.empty() && index.unique &&
@@ -94,7 +94,7 @@ void add_key_and_indexes(Database& database, Relation& relation) {
     table.indexes.push_back(std::move(index));
   }
   for (Column& column : table.columns) {
-    if (std::ranges::count(table.key, column.name) > 0) {
+    if (std::ranges::contains(table.key, column.name)) {
       column.nullable = false;
       // Two spellings of one time would be two keys here and one in the warehouse.
       column.type = column.type.is(Kind::Timestamp) ? Type{Kind::Text} : column.type;

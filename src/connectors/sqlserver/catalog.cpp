@@ -143,7 +143,7 @@ void add_indexes(odbc::Connection& connection, const Facts& facts, Relations& re
   for (auto& [id, relation] : relations) {
     SourceTable& table = relation.table;
     std::erase_if(table.indexes, [](const SourceIndex& index) {
-      return std::ranges::count(index.columns, "") > 0;
+      return std::ranges::contains(index.columns, "");
     });
     for (const SourceIndex& index : table.indexes) {  // The primary key comes first.
       if (table.key.empty() && index.unique &&

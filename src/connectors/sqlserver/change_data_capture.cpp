@@ -151,7 +151,7 @@ class ChangeDataCapture final : public ChangeRecord {
     // A computed column is there, but is always NULL. A long value may be, if it did not change.
     const auto is_carried = [&](const Column& column) {
       const NativeType& type = relation.types.at(column.name);
-      return std::ranges::count(captured, TextRow{column.id, column.name}) > 0 &&
+      return std::ranges::contains(captured, TextRow{column.id, column.name}) &&
              !relation.computed.contains(column.name) &&
              (type.carried().width() > 0 || type.length > 0);
     };

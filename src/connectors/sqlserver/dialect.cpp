@@ -72,7 +72,7 @@ bool holds(const NativeType& wide, const NativeType& narrow) {
   }
   return wide.name == narrow.name && wide.name != "decimal" && wide.scale >= narrow.scale &&
          (wide.length == 0 || (narrow.length > 0 && wide.length >= narrow.length)) &&
-         (wide.length == narrow.length || wide.name.find("var") != std::string::npos);
+         (wide.length == narrow.length || wide.name.contains("var"));
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ std::int64_t Inserter::send(std::size_t first, std::size_t end) {
   std::vector<std::vector<SQLLEN>> lengths(types_.size(),
                                            std::vector<SQLLEN>(count, SQL_NULL_DATA));
   std::vector<SQLUSMALLINT> statuses(count, SQL_PARAM_UNUSED);
-  const bool is_freetds = connection_.info_text(SQL_DRIVER_NAME).find("tds") != std::string::npos;
+  const bool is_freetds = connection_.info_text(SQL_DRIVER_NAME).contains("tds");
   odbc::Statement statement(connection_);
   statement.prepare(insert_);
   statement.check(
@@ -129,7 +129,7 @@ std::int64_t Inserter::send(std::size_t first, std::size_t end) {
   }
   statement.execute();
   // One bad row among good ones is only a warning for the array.
-  if (std::ranges::count(statuses, SQL_PARAM_ERROR) > 0) {
+  if (std::ranges::contains(statuses, SQL_PARAM_ERROR)) {
     statement.check(SQL_ERROR);
   }
   statement.finish();

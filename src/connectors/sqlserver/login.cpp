@@ -56,9 +56,7 @@ struct Parts {
   std::map<std::string, std::string> parameters;
 };
 
-bool names_freetds(const std::string& driver) {
-  return lower_case(driver).find("tds") != std::string::npos;
-}
+bool names_freetds(const std::string& driver) { return lower_case(driver).contains("tds"); }
 
 /// The newest of Microsoft's, whose names differ only in a two-digit number, or else FreeTDS.
 std::string choose_driver(std::vector<std::string> installed) {
@@ -127,7 +125,7 @@ void write_for_freetds(Parts& parts, Login& login, const std::string& driver) {
   parts.parameters.insert(
       {{"database", parts.database}, {"uid", parts.user}, {"pwd", parts.password}});
   for (const auto& [name, value] : parts.parameters) {
-    if (value.find("};") != std::string::npos) {
+    if (value.contains("};")) {
       throw Error("FreeTDS cannot take a value with }; in it, as the URL's " + name + " has",
                   "Install Microsoft's ODBC driver, msodbcsql18.");
     }
@@ -139,7 +137,7 @@ void write_for_freetds(Parts& parts, Login& login, const std::string& driver) {
 
 Login Login::from(const Url& url, const std::vector<std::string>& installed) {
   Parts parts(ServerUrl::parse(url.address));
-  if (parts.host.empty() || parts.host.find(',') != std::string::npos) {
+  if (parts.host.empty() || parts.host.contains(',')) {
     throw Error::usage(url.shown + " must name one host",
                        "Write sqlserver://USER:PASSWORD@HOST:PORT/DATABASE.");
   }

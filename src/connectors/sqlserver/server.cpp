@@ -65,7 +65,7 @@ constexpr std::array<Meaning, 24> meanings{{
 }};
 
 void explain(Error& error, SQLINTEGER number) {
-  if (number > 0 && error.code.find('/') == std::string::npos) {
+  if (number > 0 && !error.code.contains('/')) {
     error.code += fmt::format("/{}", number);
   }
   if (const auto* found = std::ranges::find(meanings, number, &Meaning::number);
@@ -127,7 +127,7 @@ void explain_handshake(Error& error, const Login& login) {
     return error.message.find(words, login.shown.size() + sizeof "cannot connect to") !=
            std::string::npos;
   };
-  const bool checks = login.freetds_section.find("encryption = require") != std::string::npos;
+  const bool checks = login.freetds_section.contains("encryption = require");
   if (says("certificate") || says("Encryption not supported") ||
       (checks && says(": Unable to connect to data source; Adaptive Server connection failed"))) {
     error.hint =

@@ -168,7 +168,7 @@ void SqlServerSession::move(const TableName& loaded, const TableName& target) {
 
 void SqlServerSession::alter(const TableName& table, const std::string& sql) {
   // An index does not go with its column; it stops the column from going.
-  if (sql.find(" drop column ") != std::string::npos) {
+  if (sql.contains(" drop column ")) {
     for (const Dialect::Index& index : our_indexes(*connection_, shared_.facts, table)) {
       if (std::ranges::any_of(index.columns, [&](const std::string& column) {
             return sql.ends_with(" drop column " + quote_name(column));

@@ -91,11 +91,11 @@ std::vector<Dialect::Index> our_indexes(odbc::Connection& connection, const Fact
        connection.fetch(catalog_sql(facts, index_columns_query) + "object_id(" +
                         literal(table_sql(table)) + ") order by i.index_id, k.key_ordinal")) {
     const std::string name = given_name(text_in(row, 0), facts);
-    if (name.find("_martsync_") == std::string::npos) {
+    if (!name.contains("_martsync_")) {
       continue;
     }
     if (indexes.empty() || indexes.back().name != name) {
-      indexes.push_back({.name = name, .is_key = name.find("_martsync_key_") != std::string::npos});
+      indexes.push_back({.name = name, .is_key = name.contains("_martsync_key_")});
     }
     indexes.back().columns.push_back(text_in(row, 1));
     indexes.back().types.push_back(type_in(row, 2).text());

@@ -44,7 +44,7 @@ std::string roomy(NativeType type) {
   if (const Kind kind = type.carried().kind; kind >= Kind::Int16 && kind <= Kind::Int64) {
     return "bigint";
   }
-  if (type.length > 0 && type.name.find("var") != std::string::npos) {
+  if (type.length > 0 && type.name.contains("var")) {
     type.length = type.name == "nvarchar" ? widest_in_row / 2 : widest_in_row;
   }
   return type.name == "rowversion" ? "binary(8)" : type.text();
@@ -84,7 +84,7 @@ class TriggerFeed final : public EntryFeed {
     for (const TextRow& row :
          fetch(catalog_sql(control_.facts, key_query) + table.table.identity)) {
       types[text_in(row, 0)] = roomy(type_in(row, 2));
-      if (row[1] && types[text_in(row, 0)].find("char") != std::string::npos) {
+      if (row[1] && types[text_in(row, 0)].contains("char")) {
         types[text_in(row, 0)] += " collate " + text_in(row, 1);
       }
     }

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <limits>
 #include <random>
-#include "connectors/sqlserver/landing.h"
 
+#include "connectors/sqlserver/landing.h"
 #include "connectors/sqlserver/lock.h"
 #include "connectors/sqlserver/query.h"
 #include "connectors/sqlserver/stored.h"

@@ -10,10 +10,11 @@
 namespace martsync {
 
 /// A program's transform, fitted to one table.
-class Rewriting {
+class TableTransform {
  public:
   /// Null for a table with no transform. Throws where it has not been provided, or does not fit.
-  static std::shared_ptr<const Rewriting> of(const TableRequest& request, const Columns& source);
+  static std::shared_ptr<const TableTransform> of(const TableRequest& request,
+                                                  const Columns& source);
 
   [[nodiscard]] bool writes(const std::string& column) const;
   /// Changes with anything that may change its results.

@@ -1,4 +1,4 @@
-#include "load/rewriting.h"
+#include "load/table_transform.h"
 
 #include <fmt/format.h>
 
@@ -11,14 +11,11 @@
 namespace martsync {
 
 /// Its input has the wanted columns, and then what the transform sees, as cells.
-class Rewriting::RewrittenRows final : public Rows {
+class TableTransform::RewrittenRows final : public Rows {
  public:
-  RewrittenRows(Rewriting rewriting, const Columns& wanted, const Columns& arriving,
+  RewrittenRows(TableTransform fitted, const Columns& wanted, const Columns& arriving,
                 std::unique_ptr<Rows> input)
-      : rewriting_(std::move(rewriting)),
-        wanted_(wanted),
-        input_(std::move(input)),
-        arrived_(arriving) {}
+      : fitted_(std::move(fitted)), wanted_(wanted), input_(std::move(input)), arrived_(arriving) {}
 
   bool next(Batch& batch) override {
     arrived_.clear();
@@ -28,15 +25,15 @@ class Rewriting::RewrittenRows final : public Rows {
     const std::vector<custom::Row> rows = rewritten();
     for (std::size_t index = 0; index < wanted_.size(); ++index) {
       const Column& column = wanted_[index];
-      if (!rewriting_.writes(column.name)) {
+      if (!fitted_.writes(column.name)) {
         duckdb_vector_reference_vector(batch.column(index).handle(),
                                        arrived_.column(index).handle());
         continue;
       }
-      const Columns& seen = rewriting_.seen_;
+      const Columns& seen = fitted_.seen_;
       const auto place = static_cast<std::size_t>(find_column(seen, column.name) - seen.data());
       if (write_cells(rows, place, column.type, batch.column(index))) {
-        throw Error(fmt::format("{} gave column {} a value that is no {}", rewriting_.name_,
+        throw Error(fmt::format("{} gave column {} a value that is no {}", fitted_.name_,
                                 column.name, column.type.text()));
       }
     }
@@ -46,7 +43,7 @@ class Rewriting::RewrittenRows final : public Rows {
 
  private:
   std::vector<custom::Row> rewritten() {
-    const Columns& seen = rewriting_.seen_;
+    const Columns& seen = fitted_.seen_;
     std::vector<custom::Row> rows(arrived_.size(), custom::Row(seen.size()));
     for (std::size_t place = 0; place < seen.size(); ++place) {
       const Vector values = arrived_.column(wanted_.size() + place);
@@ -56,66 +53,67 @@ class Rewriting::RewrittenRows final : public Rows {
       }
     }
     try {
-      rewriting_.transform_->apply(rows);
+      fitted_.transform_->apply(rows);
     } catch (...) {
-      throw foreign_failure(rewriting_.name_);
+      throw foreign_failure(fitted_.name_);
     }
     if (rows.size() != arrived_.size() || std::ranges::any_of(rows, [&](const custom::Row& row) {
           return row.size() != seen.size();
         })) {
-      throw Error(rewriting_.name_ + " added or removed rows or cells",
+      throw Error(fitted_.name_ + " added or removed rows or cells",
                   "To leave rows out, use where.");
     }
     return rows;
   }
 
-  Rewriting rewriting_;
+  TableTransform fitted_;
   Columns wanted_;
   std::unique_ptr<Rows> input_;
   Batch arrived_;
 };
 
-std::shared_ptr<const Rewriting> Rewriting::of(const TableRequest& request, const Columns& source) {
+std::shared_ptr<const TableTransform> TableTransform::of(const TableRequest& request,
+                                                         const Columns& source) {
   const TableSettings& settings = request.settings;
   if (!settings.transform) {
     return nullptr;
   }
-  Rewriting rewriting;
-  rewriting.name_ = "the transform " + settings.transform->text;
-  rewriting.transform_ = settings.provided_transform;
-  if (!rewriting.transform_) {
-    throw Error("this program has not provided " + rewriting.name_,
+  TableTransform fitted;
+  fitted.name_ = "the transform " + settings.transform->text;
+  fitted.transform_ = settings.provided_transform;
+  if (!fitted.transform_) {
+    throw Error("this program has not provided " + fitted.name_,
                 "Sync the table from the program that does.");
   }
-  std::vector<std::string> names = rewriting.transform_->writes();
-  rewriting.written_ = names.size();
-  names.append_range(rewriting.transform_->reads());
+  std::vector<std::string> names = fitted.transform_->writes();
+  fitted.written_ = names.size();
+  names.append_range(fitted.transform_->reads());
   for (const std::string& name : names) {
     const Column* column = find_column(source, name);
     if (column == nullptr) {
-      throw Error(fmt::format("{} needs a column {}", rewriting.name_, name),
+      throw Error(fmt::format("{} needs a column {}", fitted.name_, name),
                   did_you_mean(name, names_of(source)));
     }
-    if (rewriting.seen_.size() < rewriting.written_ && !takes_cells(column->type)) {
-      throw Error(fmt::format("{} cannot write column {}, which is {}", rewriting.name_, name,
+    if (fitted.seen_.size() < fitted.written_ && !takes_cells(column->type)) {
+      throw Error(fmt::format("{} cannot write column {}, which is {}", fitted.name_, name,
                               column->type.text()));
     }
-    rewriting.seen_.push_back(column->decoded());
+    fitted.seen_.push_back(column->decoded());
   }
-  return std::make_shared<const Rewriting>(std::move(rewriting));
+  return std::make_shared<const TableTransform>(std::move(fitted));
 }
 
-bool Rewriting::writes(const std::string& column) const {
+bool TableTransform::writes(const std::string& column) const {
   return std::ranges::contains(std::span(seen_).first(written_), column, &Column::name);
 }
 
-std::string Rewriting::fingerprint() const {
+std::string TableTransform::fingerprint() const {
   return fmt::format("|{} {} {} {}", name_, transform_->version(), written_,
                      join(names_of(seen_), " ", quote_name));
 }
 
-Scan Rewriting::scan(engine::Database& engine, const Columns& wanted,
-                     const std::function<Scan(const Columns&)>& read) const {
+Scan TableTransform::scan(engine::Database& engine, const Columns& wanted,
+                          const std::function<Scan(const Columns&)>& read) const {
   if (std::ranges::none_of(wanted, [&](const Column& column) { return writes(column.name); })) {
     return read(wanted);
   }
@@ -131,8 +129,8 @@ Scan Rewriting::scan(engine::Database& engine, const Columns& wanted,
   }
   Scan rewritten{wanted, {}};
   for (const Scan::Part& open : engine::transform(engine, raw, join(list), arriving).parts) {
-    rewritten.parts.emplace_back([rewriting = *this, wanted, arriving, open] {
-      return std::make_unique<RewrittenRows>(rewriting, wanted, arriving, open());
+    rewritten.parts.emplace_back([fitted = *this, wanted, arriving, open] {
+      return std::make_unique<RewrittenRows>(fitted, wanted, arriving, open());
     });
   }
   return rewritten;
