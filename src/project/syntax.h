@@ -25,8 +25,8 @@ struct Syntax {
   struct Key;
 
   /// Whatever is within is text.
-  Syntax(ValueForm outer = ValueForm::Text) : form(outer) {}
-  Syntax(ValueForm outer, Syntax each) : form(outer), within{std::move(each)} {}
+  Syntax(ValueForm outer = ValueForm::Text);
+  Syntax(ValueForm outer, Syntax each);
 
   ValueForm form;
   std::vector<std::string> words;  ///< If there are any, the only ones that a text may be.
@@ -39,6 +39,10 @@ struct Syntax::Key {
   std::string_view description;
   Syntax syntax;
 };
+
+// These need Key to be complete.
+inline Syntax::Syntax(ValueForm outer) : form(outer) {}
+inline Syntax::Syntax(ValueForm outer, Syntax each) : form(outer), within{std::move(each)} {}
 
 template <typename T>
 Syntax one_of(const Choices<T>& choices) {
