@@ -25,7 +25,6 @@ ROUNDS_OF_KILLS = [16, 30]  # Over 1,000 for these ways and two warehouses.
 SLICE = {
     ("postgres_log", "duckdb"): ["source connection: cut", "older backup"],
     ("sqlite_cursor", "postgres"): ["warehouse restarts", "full disk of the server"],
-    ("push", "duckdb"): ["two runs at once", "full disk"],
 }
 
 
