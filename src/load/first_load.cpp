@@ -37,9 +37,14 @@ TableState furnish(LoadContext& context, Session& session, TableLoad& load,
   return state;
 }
 
-/// In one round trip.
-void execute_all(Session& session, const std::vector<std::string>& statements) {
-  if (!statements.empty()) {
+/// In one round trip, except where each statement must be passed on to other machines alone.
+void execute_all(const LoadContext& context, Session& session,
+                 const std::vector<std::string>& statements) {
+  if (context.warehouse.abilities().distributes) {
+    for (const std::string& statement : statements) {
+      session.execute(statement);
+    }
+  } else if (!statements.empty()) {
     session.execute(join(statements, "; "));
   }
 }
@@ -93,7 +98,7 @@ void first_load(LoadContext& context, TableLoad& load, const Scan& rows) {
   failpoint("mid_apply");
   std::vector<std::string> indexing;
   const TableState state = furnish(context, *session, load, indexing);
-  execute_all(*session, indexing);
+  execute_all(context, *session, indexing);
   session->analyze(plan.copy.table);
   commit(context, *session, transaction, {&load}, {state});
   settle_lake(plan.definition());
@@ -113,7 +118,7 @@ void first_load_together(LoadContext& context, const std::vector<TableLoad*>& lo
         create_table_sql(context.dialect, "create table", load->plan.copy.table, scan.columns));
   }
   Transaction transaction(*session);
-  execute_all(*session, creating);
+  execute_all(context, *session, creating);
   for (TableLoad* load : loads) {
     const Stopwatch stopwatch;
     const TableName& table = load->plan.copy.table;
@@ -128,7 +133,7 @@ void first_load_together(LoadContext& context, const std::vector<TableLoad*>& lo
     states.push_back(furnish(context, *session, *load, indexing));
     load->seconds += stopwatch.seconds();
   }
-  execute_all(*session, indexing);
+  execute_all(context, *session, indexing);
   failpoint("before_publish");
   commit(context, *session, transaction, loads, states);
 }

@@ -98,7 +98,8 @@ def test_connections_is_a_hard_cap(project, source, proxy, cap):
     for command in (["check"], ["sync"], ["verify"], ["sync", "--full"]):
         project.report(*command)
 
-    assert proxy.most_at_once == cap
+    # Before version 14, one table is read by one connection.
+    assert proxy.most_at_once == (cap if source.server.version >= 14 else 1)
     project.assert_exact()
 
 
