@@ -15,6 +15,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   message(FATAL_ERROR "martsync needs GCC 16 or later")
 endif()
 
+option(MARTSYNC_JOINED "Compile each folder as one translation unit, which is much quicker" ON)
 option(MARTSYNC_TESTS "Build the unit tests" OFF)
 
 find_package(Threads REQUIRED)
@@ -97,20 +98,19 @@ if(PROJECT_IS_TOP_LEVEL)
   include(packaging/debian.cmake)
 endif()
 
-# For a build that is done once: one translation unit for each folder, but for those in MARTSYNC_APART.
 # It stands last, so as to see every target.
-if(CMAKE_UNITY_BUILD)
+if(MARTSYNC_JOINED)
   target_precompile_headers(martsync_objects PRIVATE <algorithm> <chrono> <condition_variable>
     <filesystem> <functional> <map> <ranges> <set> <thread> <fmt/format.h> <nlohmann/json.hpp>)
   get_directory_property(targets BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
       cmake_path(GET source PARENT_PATH folder)
       string(REPLACE "${PROJECT_SOURCE_DIR}/" "" folder "${folder}")
       string(MAKE_C_IDENTIFIER "${folder}" folder)
-      if(folder AND NOT folder IN_LIST MARTSYNC_APART)
+      if(folder)
         set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${folder}")
       endif()
     endforeach()

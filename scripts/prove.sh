@@ -18,7 +18,7 @@ dev_sanitize() {
   esac
   need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
   need_python_tools
-  build_in "build-$1" . -DMARTSYNC_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DMARTSYNC_DUCKDB="$PWD/.deps/duckdb" \
+  build_in "build-$1" . -DMARTSYNC_TESTS=ON -DMARTSYNC_DUCKDB="$PWD/.deps/duckdb" \
     -DCMAKE_BUILD_TYPE=None "-DCMAKE_CXX_FLAGS=-O0 -g1 $flags"
   run_sanitized "$PWD/build-$1" "${@:2}"
 }

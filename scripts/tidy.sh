@@ -11,7 +11,7 @@ mapfile -t standard_library < <(
   "${CXX:-c++}" -x c++ -E -v /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*/c++[^ ]*\)$|--extra-arg=-isystem\1|p'
 )
 tidy() {
-  clang-tidy-22 -p build --quiet --header-filter="^$PWD/(src|include|tests)/" \
+  clang-tidy-22 -p build/lint --quiet --header-filter="^$PWD/(src|include|tests)/" \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
     --extra-arg=-nostdinc++ "${standard_library[@]}" "$@" 2>&1
 }

@@ -74,6 +74,7 @@ std::vector<Scan::Part> shared_parts(std::int64_t bytes, Scan::Part open) {
   stream->open = std::move(open);
   stream->openings.resize(count);
   std::vector<Scan::Part> parts;
+  parts.reserve(count);
   for (std::size_t part = 0; part < count; ++part) {
     parts.emplace_back([stream, part] { return std::make_unique<Share>(stream, part); });
   }

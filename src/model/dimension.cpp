@@ -108,7 +108,7 @@ class Versioning {
     const std::string is_gone =
         fmt::format("m._martsync_move is null and v.{} = {} and v.{} <> {}", is_placeholder,
                     space_.truth(false), table_.surrogate, unknown_member);
-    const std::string until = fmt::format(
+    std::string until = fmt::format(
         "case when v.{0} is not null then v.{0} when m._martsync_move = {2} then m._martsync_from "
         "when {3} then case when {4} > v.{1} then {4} else v.{1} end end",
         valid_to, valid_from, moves_on, is_gone, space_.now());

@@ -163,6 +163,7 @@ std::string Totals::finished(const std::string& totals, const Columns& given) co
                   total.kind == Total::Kind::Sum ? sum : space_.dialect.average(sum, count))};
   }
   std::vector<std::string> list;
+  list.reserve(outline_.items.size());
   for (const Outline::Item& item : outline_.items) {
     list.push_back(
         (item.groups ? item_column(list.size()) : of_.query.part(item.expression, edits)) + " as " +

@@ -13,7 +13,7 @@ namespace {
 
 using Table = TableSettings;
 
-const Value& for_one_table(const Value& value) {
+Value for_one_table(const Value& value) {
   if (value.is_under_glob()) {
     throw value.error(value.key().text + " cannot stand under a glob",
                       "Move it to an entry that names one table.");

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ALWAYS = ("postgres", "sqlserver")  # The second runs only where someone has asked for it.
-ONE_IN = 4
+ONE_IN = 6
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -19,6 +19,6 @@ def pytest_collection_modifyitems(items):
             and chosen.get("source", "postgres") not in ALWAYS
             and chosen.get("warehouse") != "sqlserver"
             and not item.get_closest_marker("sources")
-            and zlib.crc32(item.name.encode()) % ONE_IN
+            and ("random" in item.path.name or zlib.crc32(item.name.encode()) % ONE_IN)
         ):
             item.add_marker(pytest.mark.long)

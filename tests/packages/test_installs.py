@@ -63,7 +63,7 @@ def test_the_example_builds_by_fetch_content(tmp_path):
         FetchContent_MakeAvailable(martsync)
         add_executable(weather {shutil.copy(EXAMPLE / "weather.cpp", tmp_path)})
         target_link_libraries(weather PRIVATE martsync::martsync)""")
-    try_example(tmp_path, tmp_path, "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_BUILD_TYPE=None")
+    try_example(tmp_path, tmp_path, "-DCMAKE_BUILD_TYPE=None")
 
 
 def head():

@@ -16,6 +16,7 @@ namespace martsync::mysql {
 
 /// From 160 on they are MariaDB's.
 enum class EventType : std::uint8_t {
+  Unknown = 0,
   Query = 2,
   Stop = 3,
   Rotate = 4,

@@ -175,6 +175,7 @@ std::string SqlServerDialect::same_key(const std::string& a, const std::string& 
 
 std::string SqlServerDialect::same_row(const Expressions& a, const Expressions& b) const {
   std::vector<std::string> same;
+  same.reserve(a.size());
   for (std::size_t index = 0; index < a.size(); ++index) {
     same.push_back(fmt::format("({0} = {1} or ({0} is null and {1} is null))", a[index], b[index]));
   }
