@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "connectors/files/layout.h"
 #include "connectors/files/records.h"
 #include "connectors/files/survey.h"
 #include "data/file_name.h"
