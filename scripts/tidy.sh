@@ -2,8 +2,8 @@
 # Runs clang-tidy on the given files, which must be compiled alike, as those of one folder are.
 #
 # Most of its time goes on library headers, so several files are first checked as one text. Only if
-# that fails are they checked one by one, and that verdict counts: joined, two files may clash on a
-# private name. Findings are printed in one piece, since folders run in parallel.
+# that fails are they checked one by one, and that verdict counts, since it has each file's own
+# lines. Findings are printed in one piece, since folders run in parallel.
 set -euo pipefail
 
 # The compile commands are GCC's: clang may not know all their options, or find that GCC's headers.
